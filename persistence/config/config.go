@@ -1,0 +1,152 @@
+// Package config owns troupe's settings: where their files are, how the layers
+// combine, which model a role uses and where a provider's key comes from.
+//
+// The struct tags in this file are the only description of the keys:
+//
+//	json     the key
+//	default  its value when no layer sets it
+//	enum     the allowed strings, separated by spaces
+//	min, max the allowed range
+//	is       marks: inert (accepted, but without effect), unlimited (-1 is
+//	         allowed), paths, url, secret
+//	doc      one line for the manual
+package config
+
+import "encoding/json"
+
+// Config is the effective configuration. It holds no API key, and survives a
+// round trip through encoding/json.
+type Config struct {
+	Providers  map[string]Provider `json:"providers,omitempty"`
+	Models     Models              `json:"models"`
+	Sandbox    Sandbox             `json:"sandbox"`
+	Git        Git                 `json:"git"`
+	Harness    Harness             `json:"harness"`
+	Budget     Budget              `json:"budget"`
+	Notify     Notify              `json:"notify"`
+	Container  Container           `json:"container" is:"inert"`
+	Review     Review              `json:"review" is:"inert"`
+	Compaction Compaction          `json:"compaction" is:"inert"`
+	MCP        MCP                 `json:"mcp" is:"inert"`
+
+	Preset  string                     `json:"preset" doc:"The preset to apply: no_review, review, deep_review, one of your own, or none."`
+	Presets map[string]json.RawMessage `json:"presets,omitempty" is:"secret" doc:"A preset of your own: a table of any other keys."`
+
+	Skills    json.RawMessage `json:"skills,omitempty" is:"inert secret" doc:"Skill settings."`
+	Telemetry json.RawMessage `json:"telemetry,omitempty" is:"inert secret" doc:"Telemetry export settings."`
+	Web       json.RawMessage `json:"web,omitempty" is:"inert secret" doc:"Web interface settings."`
+	Relay     json.RawMessage `json:"relay,omitempty" is:"inert secret" doc:"Relay settings."`
+	Presence  json.RawMessage `json:"presence,omitempty" is:"inert secret" doc:"Presence settings."`
+	Cluster   json.RawMessage `json:"cluster,omitempty" is:"inert secret" doc:"Cluster settings."`
+}
+
+// Provider is one model server.
+type Provider struct {
+	Backend            string            `json:"backend" enum:"anthropic openai responses" doc:"The wire protocol; openai is Chat Completions."`
+	BaseURL            string            `json:"base_url" is:"url" doc:"The address of the API."`
+	APIKeyEnv          string            `json:"api_key_env" doc:"The name of the environment variable that holds the key."`
+	TokenCommand       []string          `json:"token_command" is:"secret" doc:"A command, as an argument list, that prints a token to use as the key."`
+	ExtraHeaders       map[string]string `json:"extra_headers,omitempty" is:"secret" doc:"A header added to each request."`
+	ExtraQuery         map[string]string `json:"extra_query,omitempty" is:"secret" doc:"A query parameter added to each request."`
+	ExtraBody          json.RawMessage   `json:"extra_body,omitempty" doc:"Fields added to each request's JSON body."`
+	StreamIdleTimeoutS float64           `json:"stream_idle_timeout_s" default:"300" min:"0.001" max:"31536000" doc:"Seconds without data after which a reply is given up."`
+	MaxRetries         int               `json:"max_retries" default:"5" min:"0" doc:"Retries of a failed model call."`
+	Models             map[string]Model  `json:"models,omitempty"`
+}
+
+// Model is what the user says about one of a provider's models. A nil or zero
+// field is unset.
+type Model struct {
+	ContextWindow   int      `json:"context_window" min:"1" doc:"The context window, in tokens."`
+	MaxOutputTokens int      `json:"max_output_tokens" min:"1" doc:"The longest reply to ask for, in tokens."`
+	Images          *bool    `json:"images" doc:"Whether the model takes images."`
+	InputUSD        *float64 `json:"input_usd" min:"0" doc:"Price per million input tokens."`
+	OutputUSD       *float64 `json:"output_usd" min:"0" doc:"Price per million output tokens."`
+	CacheReadUSD    *float64 `json:"cache_read_usd" min:"0" doc:"Price per million tokens read from the cache."`
+	CacheWriteUSD   *float64 `json:"cache_write_usd" min:"0" doc:"Price per million tokens written to the cache."`
+}
+
+// Models gives each role its model. A role inherits only from Default.
+type Models struct {
+	Default  Role `json:"default"`
+	Worker   Role `json:"worker"`
+	Planner  Role `json:"planner"`
+	Reviewer Role `json:"reviewer"`
+	Helper   Role `json:"helper"`
+}
+
+// Role is a model and its sampling keys.
+type Role struct {
+	Model       string   `json:"model" doc:"provider/model, split at the first slash."`
+	Effort      string   `json:"effort" enum:"none minimal low medium high xhigh max" doc:"Reasoning effort; not sent when unset."`
+	Temperature *float64 `json:"temperature" min:"0" max:"2" doc:"Sampling temperature; not sent when unset."`
+}
+
+// Sandbox confines the model's commands. Its paths are absolute once loaded.
+type Sandbox struct {
+	Isolation          string   `json:"isolation" default:"auto" enum:"auto full partial none container" doc:"How commands are confined; auto takes the strongest level available."`
+	Network            string   `json:"network" default:"auto" enum:"auto session host" doc:"The network that commands see: the session's own, or the host's."`
+	RunCommands        string   `json:"run_commands" default:"ask" enum:"ask allow deny" doc:"Whether the model's commands need approval."`
+	ProtectGit         string   `json:"protect_git" default:"auto" enum:"auto on off" doc:"Whether .git is read-only to commands."`
+	Home               string   `json:"home" default:"auto" enum:"auto tmp cache host" doc:"HOME for commands: discarded with the run, kept per repository, or your own."`
+	ExtraReadPaths     []string `json:"extra_read_paths" is:"paths" doc:"More paths that commands may read."`
+	ExtraWritePaths    []string `json:"extra_write_paths" is:"paths" doc:"More paths that commands may write."`
+	HidePaths          []string `json:"hide_paths" is:"paths" doc:"Paths hidden from commands and file tools."`
+	MemoryLimitMiB     int      `json:"memory_limit_mib" default:"0" min:"0" max:"1073741824" is:"off" doc:"A memory limit for commands, in MiB; 0 or \"off\" sets none."`
+	AllowedHosts       []string `json:"allowed_hosts" is:"inert" doc:"Hosts that commands may reach."`
+	FetchApprovedHosts []string `json:"fetch_approved_hosts" is:"inert" doc:"Hosts that the fetch tool may reach unasked."`
+}
+
+// Git says how a run's work is committed and landed.
+type Git struct {
+	DirtyTree      string   `json:"dirty_tree" default:"ask" enum:"ask stash include" doc:"What a run does with your uncommitted changes."`
+	Control        string   `json:"control" default:"troupe" enum:"troupe model" doc:"Who makes commits; \"agent6\" is read as \"troupe\"."`
+	CommitPerTurn  bool     `json:"commit_per_turn" default:"true" doc:"Commit after each turn that changed a file."`
+	MergeMethod    string   `json:"merge_method" default:"tasks" enum:"tasks squash merge ff_only" doc:"How a run's commits land on your branch."`
+	AutoMerge      bool     `json:"auto_merge" default:"false" doc:"Land a run that the model finished."`
+	RunRepoHooks   bool     `json:"run_repo_hooks" default:"false" doc:"Run the repository's git hooks."`
+	RunRepoDrivers bool     `json:"run_repo_drivers" default:"false" doc:"Run the repository's filter and merge drivers."`
+	Commit         Commit   `json:"commit"`
+	Worktree       Worktree `json:"worktree" is:"inert"`
+}
+
+// Commit is the identity and trailer of a run's commits.
+type Commit struct {
+	Name    string `json:"name" doc:"The author's name."`
+	Email   string `json:"email" doc:"The author's e-mail address."`
+	Trailer string `json:"trailer" doc:"A line added to each commit message."`
+}
+
+// Harness bounds a run.
+type Harness struct {
+	MaxTurns               int      `json:"max_turns" default:"200" min:"1" is:"unlimited" doc:"Turns after which a run ends."`
+	WentQuietMaxNudges     int      `json:"went_quiet_max_nudges" default:"4" min:"0" doc:"Nudges for a model that sends empty replies."`
+	LoopGuardKillThreshold int      `json:"loop_guard_kill_threshold" default:"10" min:"1" is:"unlimited" doc:"Repeats of one tool call that end a run."`
+	SettledStopAfter       int      `json:"settled_stop_after" default:"12" min:"1" is:"unlimited" doc:"Turns without a change to the tree that end a run."`
+	CommandCheckinS        float64  `json:"command_checkin_s" default:"900" min:"0.001" max:"31536000" doc:"Seconds after which a running command becomes a background job."`
+	StandingPatience       int      `json:"standing_patience" default:"-1" min:"0" is:"inert unlimited" doc:"Fruitless returns to a standing goal."`
+	Verify                 Verify   `json:"verify"`
+	Metric                 Metric   `json:"metric" is:"inert"`
+	Parallel               Parallel `json:"parallel" is:"inert"`
+}
+
+// Verify is the gate.
+type Verify struct {
+	Command  []string `json:"command" doc:"The gate, as an argument list."`
+	Infer    bool     `json:"infer" default:"true" doc:"With no command, take one from AGENTS.md or the project's manifest."`
+	TimeoutS float64  `json:"timeout_s" default:"600" min:"0.001" max:"31536000" doc:"Seconds that the gate may run."`
+	When     string   `json:"when" default:"finish" enum:"finish turn never" doc:"When the harness runs the gate."`
+	AtStart  bool     `json:"at_start" default:"false" doc:"Also run the gate before the first turn."`
+	Retries  int      `json:"retries" default:"2" min:"0" doc:"Red finishes handed back to the model."`
+}
+
+// Budget caps a run's spending.
+type Budget struct {
+	MaxUSD            float64 `json:"max_usd" default:"10" min:"0" is:"unlimited" doc:"Dollars that a run may spend."`
+	MaxTokensFallback int64   `json:"max_tokens_fallback" default:"2000000" min:"0" is:"unlimited" doc:"Tokens that a run may use in calls with no known price."`
+}
+
+// Notify tells the user about a run.
+type Notify struct {
+	OnComplete []string `json:"on_complete" doc:"A command, as an argument list, run when a session ends."`
+}
