@@ -1,0 +1,131 @@
+package chat
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/troupe-agent/troupe/actors/internal/provider"
+	"github.com/troupe-agent/troupe/messages"
+)
+
+type decoder struct {
+	draft          *provider.Draft
+	text, thinking *provider.Part
+	kept           opaque
+	details        details
+	calls          calls
+}
+
+func (format) Decoder(draft *provider.Draft) provider.Decoder {
+	return &decoder{draft: draft, calls: calls{draft: draft, byIndex: map[int64]*call{}, byID: map[string]*call{}}}
+}
+
+func (d *decoder) Whole(reply gjson.Result) error {
+	err := d.Event(reply)
+	d.draft.Complete = reply.Get("choices.0.message").IsObject()
+	return err
+}
+
+func (d *decoder) Event(event gjson.Result) error {
+	d.count(event.Get("usage"))
+	choice := event.Get("choices.0")
+	if delta := choice.Get("delta"); delta.IsObject() {
+		d.read(delta, false)
+	} else {
+		d.read(choice.Get("message"), true)
+	}
+	if report := choice.Get("error"); report.IsObject() {
+		return errors.New(report.Raw)
+	}
+	switch reason := choice.Get("finish_reason").Str; reason {
+	case "":
+	case "error", "network_error", "insufficient_system_resource":
+		return errors.New("the reply ended with the reason " + reason)
+	default:
+		d.draft.Complete = true
+		d.draft.CutOff = d.draft.CutOff || reason == "length" || reason == "max_tokens" || reason == "model_length"
+		d.draft.Filtered = d.draft.Filtered || reason == "content_filter"
+	}
+	return nil
+}
+
+func (d *decoder) count(usage gjson.Result) {
+	if !usage.IsObject() {
+		return
+	}
+	count := func(path string) int64 { return provider.Count(usage.Get(path)) }
+	prompt := count("prompt_tokens")
+	// Some servers count thinking in the total alone.
+	output := count("completion_tokens")
+	if prompt > 0 {
+		output = max(output, count("total_tokens")-prompt)
+	}
+	read := cmp.Or(count("prompt_tokens_details.cached_tokens"), count("prompt_cache_hit_tokens"), count("cached_tokens"))
+	d.draft.SetUsage(prompt, output, read, count("prompt_tokens_details.cache_write_tokens"))
+	d.draft.SetCost(usage)
+}
+
+func (d *decoder) read(delta gjson.Result, whole bool) {
+	d.readThinking(delta)
+	if content := delta.Get("content"); content.IsArray() {
+		for _, part := range content.Array() {
+			d.say(part.Get("text").Str)
+		}
+	} else {
+		d.say(content.Str)
+	}
+	d.say(delta.Get("refusal").Str)
+	for _, fragment := range delta.Get("tool_calls").Array() {
+		d.calls.add(fragment, whole)
+	}
+}
+
+func (d *decoder) say(text string) {
+	if text == "" {
+		return
+	}
+	if d.text == nil {
+		d.text = d.draft.Open(messages.BlockText)
+	}
+	d.draft.Write(d.text, text)
+}
+
+func (d *decoder) think(text string) {
+	if d.thinking == nil {
+		d.thinking = d.draft.Open(messages.BlockThinking)
+	}
+	d.draft.Write(d.thinking, text)
+}
+
+// readThinking shows one copy of thinking that may come in several fields at once.
+func (d *decoder) readThinking(delta gjson.Result) {
+	shown := false
+	for _, field := range []string{"reasoning_content", "reasoning"} {
+		if text := delta.Get(field).Str; text != "" && !shown {
+			d.kept.Field, shown = field, true
+			d.think(text)
+		}
+	}
+	for _, detail := range delta.Get("reasoning_details").Array() {
+		text := d.details.add(detail)
+		if shown {
+			text = ""
+		}
+		d.think(text)
+		d.draft.Grow(len(detail.Raw))
+	}
+	if extra := delta.Get("extra_content"); extra.IsObject() {
+		d.kept.ExtraContent = json.RawMessage(extra.Raw)
+		d.think("")
+	}
+}
+
+func (d *decoder) Flush() {
+	if d.thinking != nil {
+		d.kept.ReasoningDetails = d.details.marshal()
+		d.thinking.Opaque, _ = provider.Marshal(d.kept) // it holds only JSON that was checked on arrival
+	}
+}

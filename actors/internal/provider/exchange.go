@@ -1,0 +1,237 @@
+package provider
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+	"github.com/tmaxmax/go-sse"
+	"golang.org/x/net/http/httpguts"
+)
+
+const (
+	maxReplyBytes   = 32 << 20
+	maxEventBytes   = 8 << 20
+	maxRefusalBytes = 64 << 10
+	// usageWait is how long a complete reply waits for the usage that may follow it.
+	usageWait = 5 * time.Second
+	// drainWait is how long the end of a stream is awaited so that its connection can be used again.
+	drainWait = 50 * time.Millisecond
+)
+
+var errIdle = errors.New("idle")
+
+// exchange sends one request and reads its reply into draft.
+func (c *Client) exchange(ctx context.Context, body body, credential string, draft *Draft) *failure {
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	request, err := c.newRequest(ctx, body, credential)
+	if err != nil {
+		return &failure{cause: err.Error()}
+	}
+	idle := time.AfterFunc(c.route.IdleTimeout, func() { cancel(errIdle) })
+	defer idle.Stop()
+
+	failed := c.send(request, &reader{draft: draft, decoder: c.format.Decoder(draft), idle: idle, limit: c.route.IdleTimeout})
+	if failed != nil && failed.status == 0 && errors.Is(context.Cause(ctx), errIdle) {
+		return &failure{
+			kind: transient, cause: fmt.Sprintf("the server was idle: no data for %v", c.route.IdleTimeout),
+			advice: "if the model is only slow, raise providers." + c.route.Provider + ".stream_idle_timeout_s",
+		}
+	}
+	return failed
+}
+
+func (c *Client) newRequest(ctx context.Context, body body, credential string) (*http.Request, error) {
+	endpoint, err := c.endpoint()
+	if err != nil {
+		return nil, err
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, endpoint, nil)
+	if err != nil {
+		return nil, err
+	}
+	request.GetBody = func() (io.ReadCloser, error) {
+		chunks := slices.Clone(body.chunks) // reading consumes the slice
+		return io.NopCloser(&chunks), nil
+	}
+	request.Body, _ = request.GetBody()
+	request.ContentLength = body.length
+	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}, "User-Agent": {"troupe"}}
+	if password, _ := request.URL.User.Password(); request.URL.User != nil {
+		request.SetBasicAuth(request.URL.User.Username(), password)
+	}
+	c.format.SetHeaders(request.Header, strings.TrimSpace(credential))
+	for name, value := range c.route.Headers {
+		request.Header.Set(name, strings.TrimSpace(value))
+	}
+	for name, values := range request.Header {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(values[0]) {
+			return nil, fmt.Errorf("the header %q cannot be sent; check the key and extra_headers for line breaks and control characters", name)
+		}
+	}
+	return request, nil
+}
+
+// send uses the transport directly, so that no redirect can take the key elsewhere.
+func (c *Client) send(request *http.Request, reader *reader) *failure {
+	response, err := c.transport.RoundTrip(request)
+	if err != nil {
+		return transportFailure(err, request.URL, c.route)
+	}
+	defer response.Body.Close()
+	var failed *failure
+	if response.StatusCode/100 == 2 {
+		failed = reader.read(response.Body)
+	} else {
+		reader.idle.Reset(min(reader.limit, usageWait))
+		text, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusalBytes)) // the status is enough
+		failed = statusFailure(response, text)
+	}
+	if failed != nil {
+		failed.retryAfter = retryAfter(response.Header)
+	}
+	return failed
+}
+
+// reader feeds a response to a Decoder, under the idle and size limits.
+type reader struct {
+	draft   *Draft
+	decoder Decoder
+	idle    *time.Timer
+	limit   time.Duration
+}
+
+func (r *reader) read(response io.Reader) (failed *failure) {
+	// The first byte tells a document from a stream; servers mislabel both.
+	body := bufio.NewReader(response)
+	switch firstRune(body) {
+	case '{', '[':
+		failed = r.document(body)
+	case '<':
+		return &failure{kind: notAnAPI, cause: "the server answered with a web page, not a model's reply"}
+	default:
+		failed = r.stream(body)
+	}
+	if failed != nil {
+		return failed
+	}
+	r.decoder.Flush()
+	if r.draft.Filtered {
+		return &failure{cause: "the provider's content filter stopped the reply", advice: "reword the task or choose another model"}
+	}
+	return nil
+}
+
+// firstRune skips any byte order mark and white space, and leaves the next rune unread.
+func firstRune(body *bufio.Reader) rune {
+	for {
+		first, _, err := body.ReadRune()
+		if err != nil || !strings.ContainsRune("\uFEFF \t\r\n", first) {
+			_ = body.UnreadRune() // fails only when nothing was read
+			return first
+		}
+	}
+}
+
+func (r *reader) document(body io.Reader) *failure {
+	text, err := io.ReadAll(io.LimitReader(body, maxReplyBytes+1))
+	switch {
+	case len(text) > maxReplyBytes:
+		return tooLarge("the reply", maxReplyBytes)
+	case err != nil:
+		return closedEarly(err)
+	case !json.Valid(text):
+		return &failure{kind: transient, cause: "the reply is not valid JSON"}
+	}
+	if failed := decode(gjson.ParseBytes(bytes.TrimSpace(text)), r.decoder.Whole); failed != nil || r.draft.Complete {
+		return failed
+	}
+	return &failure{kind: notAnAPI, cause: "the server answered with JSON that is not a model's reply"}
+}
+
+func (r *reader) stream(body io.Reader) *failure {
+	// The blank line dispatches a last event that the server left unterminated.
+	events := sse.Read(io.MultiReader(body, strings.NewReader("\n\n")), &sse.ReadConfig{MaxEventSize: maxEventBytes})
+	var broken error
+	for event, err := range events {
+		if broken = err; err != nil {
+			break
+		}
+		if failed := r.event(event); failed != nil {
+			return failed
+		}
+		if r.draft.Ended {
+			r.idle.Reset(drainWait)
+			_, _ = io.Copy(io.Discard, body) // only the connection's reuse is at stake
+			return nil
+		}
+	}
+	switch {
+	case errors.Is(broken, bufio.ErrTooLong):
+		return tooLarge("one event of the reply", maxEventBytes)
+	case r.draft.Complete:
+		return nil
+	}
+	return closedEarly(broken)
+}
+
+func (r *reader) event(event sse.Event) *failure {
+	data := strings.TrimSpace(event.Data)
+	switch {
+	case event.Type == "error":
+		return streamFailure(data)
+	case data == "[DONE]":
+		r.draft.Ended = true
+		return nil
+	case !strings.HasPrefix(data, "{"): // a keep-alive
+		return nil
+	case !json.Valid([]byte(data)):
+		return &failure{kind: transient, cause: "an event of the reply is cut short or is not valid JSON"}
+	}
+	size, complete := r.draft.size, r.draft.Complete
+	if failed := decode(gjson.Parse(data), r.decoder.Event); failed != nil {
+		return failed
+	}
+	switch {
+	case r.draft.size > maxReplyBytes:
+		return tooLarge("the reply", maxReplyBytes)
+	case r.draft.Complete && !complete:
+		r.idle.Reset(min(r.limit, usageWait))
+	case r.draft.size > size:
+		r.idle.Reset(r.limit)
+	}
+	return nil
+}
+
+func decode(value gjson.Result, into func(gjson.Result) error) *failure {
+	report := value.Get("error")
+	if report.Str != "" || len(report.Map()) > 0 || value.Get("type").Str == "error" || value.Get("object").Str == "error" {
+		return streamFailure(value.Raw)
+	}
+	if err := into(value); err != nil {
+		return streamFailure(err.Error())
+	}
+	return nil
+}
+
+func tooLarge(what string, limit int) *failure {
+	return &failure{cause: fmt.Sprintf("%s is larger than the limit of %d MiB", what, limit>>20), advice: "the model may be stuck repeating itself"}
+}
+
+func closedEarly(err error) *failure {
+	failed := &failure{kind: transient, cause: "the connection closed before the reply was complete"}
+	if err != nil {
+		failed.cause += ": " + err.Error()
+	}
+	return failed
+}

@@ -1,0 +1,93 @@
+// Package provider owns a call to a model: the request's bytes, the HTTP
+// exchange, the idle limit, retries, and the reply's usage and price. What
+// differs between vendors is a Format, in the packages below this one.
+package provider
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// ErrContextTooLong is wrapped by a refusal that a shorter conversation would avoid.
+var ErrContextTooLong = errors.New("the conversation is too long for the model")
+
+// Route is one model at one provider, with all that is needed to call it.
+type Route struct {
+	Provider, Model, Backend, BaseURL string
+
+	Key string
+	// Token, when set, replaces Key. It is asked before every request, and
+	// once with refresh after a 401.
+	Token func(ctx context.Context, refresh bool) (string, error)
+
+	Headers, Query map[string]string
+	// Body is an object merged over the request, table by table. A null removes a key.
+	Body json.RawMessage
+
+	// Effort is empty, off, low, medium, high, xhigh or max.
+	Effort      string
+	Temperature *float64
+	// MaxOutputTokens of zero leaves the limit to the server, or to the
+	// catalogue where the format requires one.
+	MaxOutputTokens int64
+
+	// IdleTimeout is how long a reply may make no progress. Zero means five minutes.
+	IdleTimeout time.Duration
+	MaxRetries  int
+
+	// Env is the caller's environment, which alone chooses proxies and certificate roots.
+	Env   []string
+	Facts Facts
+}
+
+// String returns provider/model.
+func (r Route) String() string { return r.Provider + "/" + r.Model }
+
+// Tool is a tool as the model sees it.
+type Tool struct {
+	Name, Description string
+	Schema            json.RawMessage
+}
+
+// Request is a conversation for the model to continue. A system message among
+// Messages is sent as the user's, since not every vendor takes one there.
+type Request struct {
+	System   string
+	Tools    []Tool
+	Messages []*messages.Message
+}
+
+// Reply is the model's answer.
+type Reply struct {
+	// Message has no blocks when the model said nothing.
+	Message *messages.Message
+	Usage   messages.Usage
+	// Estimated is set when the server left out some of Usage.
+	Estimated bool
+	// CutOff is set when the output limit ended the reply.
+	CutOff bool
+	// Warning is for the operator. A Client gives at most one.
+	Warning string
+	// DroppedThinking is set when the server refused earlier thinking, which
+	// this Client leaves out from then on.
+	DroppedThinking bool
+}
+
+// Retry announces that an attempt was discarded, and its deltas with it.
+type Retry struct {
+	Attempt, Of int
+	Wait        time.Duration
+	Cause       string
+	// Spent is what the discarded attempt is known to have cost.
+	Spent messages.Usage
+}
+
+// Observer follows a call, on the caller's goroutine. Either field may be nil.
+type Observer struct {
+	Delta func(messages.Delta)
+	Retry func(Retry)
+}
