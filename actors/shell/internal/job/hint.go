@@ -1,0 +1,95 @@
+package job
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/troupe-agent/troupe/sandbox"
+)
+
+// What programs print, in lower case, when they meet each of the jail's limits.
+var (
+	outOfMemory = []string{
+		"out of memory", "cannot allocate", "memoryerror", "bad_alloc", "memory allocation of", "memory exhausted",
+		"allocation failed", "failed to allocate",
+	}
+	noNetwork = []string{
+		"network is unreachable", "temporary failure in name resolution", "temporary failure resolving", "could not resolve host",
+		"couldn't resolve host", "unable to resolve host", "name or service not known", "eai_again", "enotfound", "enetunreach",
+		":53: read: connection refused", "unknownhostexception", "dns error", "goproxy=off", "offline mode", "--offline was specified",
+	}
+	readOnly    = []string{"read-only file system", "erofs"}
+	mountPoint  = []string{"device or resource busy"}
+	unreachable = []string{"no such file", "not found", "enoent", "cannot open", "can't open", "can't cd", "permission denied"}
+)
+
+var absolutePath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile("(?:^|[\\s'\"`‘(=])(/[^\\s'\"`’:,;()]+)")
+})
+
+// Hint returns one line for a failed command whose likely cause is the jail, and otherwise nothing.
+func Hint(output string, exit int, policy sandbox.Policy) string {
+	if exit == 0 {
+		return ""
+	}
+	if policy.MemoryLimitMiB > 0 && mentions(output, outOfMemory) {
+		return fmt.Sprintf("The sandbox limits each process to %d MiB; the operator can raise sandbox.memory_limit_mib.", policy.MemoryLimitMiB)
+	}
+	if policy.Level != sandbox.Full {
+		return ""
+	}
+	if !policy.HostNetwork && mentions(output, noNetwork) {
+		return `The sandbox has no network; the operator can allow it with sandbox.network = "host".`
+	}
+	for line := range strings.Lines(output) {
+		if hint := fileHint(line, policy); hint != "" {
+			return hint
+		}
+	}
+	return ""
+}
+
+func fileHint(line string, policy sandbox.Policy) string {
+	gitProtected := slices.ContainsFunc(policy.Read, func(path string) bool { return filepath.Base(path) == ".git" })
+	namesGit := strings.Contains(line, ".git") || strings.Contains(line, "FETCH_HEAD")
+	switch {
+	case gitProtected && namesGit && (mentions(line, readOnly) || mentions(line, mountPoint)):
+		return "The sandbox keeps .git read-only, because troupe commits each turn itself; the operator can change that with sandbox.protect_git."
+	case mentions(line, readOnly):
+		return "The sandbox lets commands write only to the workspace, HOME and /tmp; the operator can add to sandbox.extra_write_paths."
+	case !mentions(line, unreachable):
+		return ""
+	}
+	for _, match := range absolutePath().FindAllStringSubmatch(line, 8) {
+		path := filepath.Clean(match[1])
+		if under(path, policy.Hide) && !under(policy.Dir, policy.Hide) {
+			return "The sandbox hides this path, as it does troupe's own files and those in sandbox.hide_paths."
+		}
+		if !strings.HasPrefix(line, match[1]+":") && leftOut(path, policy) {
+			return "The sandbox does not show this path; the operator can add it to sandbox.extra_read_paths, or to sandbox.extra_write_paths."
+		}
+	}
+	return ""
+}
+
+// leftOut reports whether the host has a file that the jail does not show. Under
+// HOME it cannot tell a toolchain from the rest, and goes by the failure to open it.
+func leftOut(path string, policy sandbox.Policy) bool {
+	system := []string{"/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc", "/opt", "/proc", "/dev"}
+	_, err := os.Lstat(path)
+	return err == nil && path != "/tmp" && !under(path, slices.Concat(system, policy.Read, policy.Write, []string{policy.Home}))
+}
+
+func under(path string, dirs []string) bool {
+	return slices.ContainsFunc(dirs, func(dir string) bool { return dir != "" && strings.HasPrefix(path+"/", filepath.Clean(dir)+"/") })
+}
+
+func mentions(text string, phrases []string) bool {
+	text = strings.ToLower(text)
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}

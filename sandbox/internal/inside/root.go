@@ -1,0 +1,226 @@
+package inside
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/troupe-agent/troupe/sandbox/internal/wire"
+)
+
+// OwnDir is the directory in the jail's root that stands for nothing on the host.
+const OwnDir = "/.troupe"
+
+const (
+	forbiddenFile = "." + OwnDir + "/forbidden"
+	plain         = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV
+	readOnly      = plain | unix.MOUNT_ATTR_RDONLY
+)
+
+// enterRoot builds the jail's root and moves into it. Until the move, an absolute
+// path is the host's and a relative one is the jail's.
+func enterRoot(mounts []wire.Mount) error {
+	if err := stageRoot(); err != nil {
+		return denied("mount a new root", err)
+	}
+	empties := []string{"."}
+	for _, m := range mounts {
+		err := mount(m)
+		if m.Kind == wire.Processes && err != nil {
+			return denied("mount /proc", err)
+		} else if err != nil && !m.Optional {
+			return fmt.Errorf("mount %q: %w", m.Path, err)
+		}
+		if m.Kind == wire.EmptyDir {
+			empties = append(empties, "."+string(m.Path))
+		}
+	}
+	// These stay writable until the mount points in them are made.
+	for _, dir := range empties {
+		if err := unix.MountSetattr(unix.AT_FDCWD, dir, 0, &unix.MountAttr{Attr_set: readOnly}); err != nil {
+			return denied("make a mount read-only", err)
+		}
+	}
+	if err := unix.PivotRoot(".", "."); err != nil {
+		return denied("change the root", err)
+	}
+	return denied("let go of the host's root", unix.Unmount(".", unix.MNT_DETACH))
+}
+
+// stageRoot stacks an empty root on the host's, where it hides no source, and makes it the working directory.
+func stageRoot() error {
+	private := unix.MountAttr{Propagation: unix.MS_PRIVATE}
+	if err := unix.MountSetattr(unix.AT_FDCWD, "/", unix.AT_RECURSIVE, &private); err != nil {
+		return err
+	}
+	root, err := newFilesystem("tmpfs", plain, "mode=755")
+	if err != nil {
+		return err
+	}
+	defer unix.Close(root)
+	if err := unix.MoveMount(root, "", unix.AT_FDCWD, "/", unix.MOVE_MOUNT_F_EMPTY_PATH); err != nil {
+		return err
+	}
+	if err := unix.Fchdir(root); err != nil {
+		return err
+	}
+	return errors.Join(os.Mkdir("."+OwnDir, 0o755), unix.Mknod(forbiddenFile, unix.S_IFREG, 0))
+}
+
+func mount(m wire.Mount) error {
+	host, at := string(m.Path), "."+string(m.Path)
+	attach := func(tree int, err error) error { return attachTree(tree, err, at) }
+	switch m.Kind {
+	case wire.ReadOnly:
+		return attach(cloneTree(host, readOnly))
+	case wire.Writable:
+		return attach(cloneTree(host, plain))
+	case wire.Device:
+		return attach(cloneTree(host, readOnly&^unix.MOUNT_ATTR_NODEV))
+	case wire.Forbidden:
+		return attach(cloneTree(forbiddenFile, readOnly))
+	case wire.Layered:
+		if attach(layerOver(host)) == nil {
+			return nil
+		}
+		return attach(cloneTree(host, readOnly)) // not every kernel and filesystem can be layered
+	case wire.Private, wire.EmptyDir:
+		return attach(newFilesystem("tmpfs", plain, "mode=755"))
+	case wire.Terminals:
+		return attach(newFilesystem("devpts", unix.MOUNT_ATTR_NOSUID, "ptmxmode=666", "mode=620"))
+	case wire.Processes:
+		if err := attach(newFilesystem("proc", plain|unix.MOUNT_ATTR_NOEXEC)); err != nil {
+			return err
+		}
+		return guardProc(at)
+	case wire.Link:
+		return errors.Join(os.MkdirAll(path.Dir(at), 0o755), os.Symlink(string(m.Target), at))
+	}
+	return errOlder
+}
+
+// guardProc covers the kernel's own entries. They go by the user id alone, so that root
+// could read, write and chmod them for the whole host without any capability.
+func guardProc(proc string) error {
+	entries, err := os.ReadDir(proc)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		revealing := slices.Contains([]string{"keys", "key-users", "timer_list", "sched_debug"}, entry.Name())
+		if entry.Type() == os.ModeSymlink || !revealing && os.Getuid() != 0 && entry.Name() != "sys" {
+			continue
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		at := proc + "/" + entry.Name()
+		source := at
+		if !entry.IsDir() && (revealing || info.Mode()&0o004 == 0) {
+			source = forbiddenFile
+		}
+		tree, err := cloneTree(source, readOnly)
+		if err := attachTree(tree, err, at); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// locate follows no link, as a command in another jail may swap one in after the paths were planned.
+func locate(name string) (int, error) {
+	return unix.Openat2(unix.AT_FDCWD, name, &unix.OpenHow{
+		Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS,
+	})
+}
+
+func cloneTree(source string, attributes uint64) (int, error) {
+	fd, err := locate(source)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(fd)
+	const whole = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
+	tree, err := unix.OpenTree(fd, "", whole|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)
+	if err != nil {
+		return -1, err
+	}
+	if err := unix.MountSetattr(tree, "", whole, &unix.MountAttr{Attr_set: attributes}); err != nil {
+		unix.Close(tree)
+		return -1, err
+	}
+	return tree, nil
+}
+
+func newFilesystem(kind string, attributes int, options ...string) (int, error) {
+	fd, err := unix.Fsopen(kind, unix.FSOPEN_CLOEXEC)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(fd)
+	for _, option := range options {
+		if key, value, ok := strings.Cut(option, "="); ok {
+			err = unix.FsconfigSetString(fd, key, value)
+		} else {
+			err = unix.FsconfigSetFlag(fd, key)
+		}
+		if err != nil {
+			return -1, err
+		}
+	}
+	if err := unix.FsconfigCreate(fd); err != nil {
+		return -1, err
+	}
+	return unix.Fsmount(fd, unix.FSMOUNT_CLOEXEC, attributes)
+}
+
+func layerOver(host string) (int, error) {
+	dir, err := os.MkdirTemp("."+OwnDir, "layer")
+	if err != nil {
+		return -1, err
+	}
+	if err := errors.Join(os.Mkdir(dir+"/upper", 0o755), os.Mkdir(dir+"/work", 0o755)); err != nil {
+		return -1, err
+	}
+	lower := strings.NewReplacer(`\`, `\\`, ":", `\:`, ",", `\,`).Replace(host)
+	return newFilesystem("overlay", plain, "userxattr", "lowerdir="+lower, "upperdir="+dir+"/upper", "workdir="+dir+"/work")
+}
+
+// attachTree takes the results of a call that made a detached tree, and mounts the tree.
+func attachTree(tree int, err error, at string) error {
+	if err != nil {
+		return err
+	}
+	defer unix.Close(tree)
+	point, err := locate(at)
+	if errors.Is(err, unix.ENOENT) {
+		if err = makeMountPoint(tree, at); err == nil {
+			point, err = locate(at)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	defer unix.Close(point)
+	return unix.MoveMount(tree, "", point, "", unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)
+}
+
+func makeMountPoint(tree int, at string) error {
+	var stat unix.Stat_t
+	if err := unix.Fstat(tree, &stat); err != nil {
+		return err
+	}
+	if stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+		return os.MkdirAll(at, 0o755)
+	}
+	if err := os.MkdirAll(path.Dir(at), 0o755); err != nil {
+		return err
+	}
+	return unix.Mknod(at, unix.S_IFREG, 0)
+}

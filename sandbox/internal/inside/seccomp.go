@@ -1,0 +1,111 @@
+package inside
+
+import (
+	"fmt"
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+var forbiddenCalls = []uint32{
+	unix.SYS_MOUNT, unix.SYS_UMOUNT2, unix.SYS_PIVOT_ROOT, unix.SYS_CHROOT, unix.SYS_SETNS,
+	unix.SYS_OPEN_TREE, unix.SYS_OPEN_TREE_ATTR, unix.SYS_MOVE_MOUNT, unix.SYS_MOUNT_SETATTR,
+	unix.SYS_FSOPEN, unix.SYS_FSCONFIG, unix.SYS_FSMOUNT, unix.SYS_FSPICK,
+	unix.SYS_OPEN_BY_HANDLE_AT, unix.SYS_FANOTIFY_INIT, unix.SYS_QUOTACTL, unix.SYS_QUOTACTL_FD,
+	unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY,
+	unix.SYS_BPF, unix.SYS_PERF_EVENT_OPEN, unix.SYS_USERFAULTFD, unix.SYS_SYSLOG,
+	unix.SYS_INIT_MODULE, unix.SYS_FINIT_MODULE, unix.SYS_DELETE_MODULE, unix.SYS_KEXEC_LOAD,
+	unix.SYS_REBOOT, unix.SYS_SWAPON, unix.SYS_SWAPOFF, unix.SYS_ACCT,
+	unix.SYS_SETTIMEOFDAY, unix.SYS_CLOCK_SETTIME,
+}
+
+// absentCalls hide their arguments from a filter. Programs fall back on older calls when told ENOSYS.
+var absentCalls = []uint32{
+	unix.SYS_CLONE3, unix.SYS_IO_URING_SETUP, unix.SYS_IO_URING_ENTER, unix.SYS_IO_URING_REGISTER,
+}
+
+// Offsets into struct seccomp_data, on a little-endian machine.
+const (
+	callNumber   = 0
+	architecture = 4
+	argument0    = 16
+	argument1    = 24
+	argument2    = 32
+	highHalf     = 4
+)
+
+const (
+	equals   = unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K
+	atLeast  = unix.BPF_JMP | unix.BPF_JGE | unix.BPF_K
+	hasBits  = unix.BPF_JMP | unix.BPF_JSET | unix.BPF_K
+	firstX32 = 0x40000000
+)
+
+type program = []unix.SockFilter
+
+// filterSyscalls installs the deny list on this thread, for every command to inherit.
+func filterSyscalls() error {
+	native, ok := map[string]uint32{
+		"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64, "riscv64": unix.AUDIT_ARCH_RISCV64,
+	}[runtime.GOARCH]
+	if !ok {
+		return fmt.Errorf("there is no filter for %s", runtime.GOARCH)
+	}
+	filter := denyList(native)
+	header := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&header))); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+func denyList(native uint32) program {
+	allow, forbid, absent := verdict(unix.SECCOMP_RET_ALLOW), refuse(unix.EPERM), refuse(unix.ENOSYS)
+	noUserNamespace := slices.Concat(load(argument0), when(hasBits, unix.CLONE_NEWUSER, forbid), allow)
+	return slices.Concat(
+		// Another architecture numbers its calls differently, and would pass by the list.
+		load(architecture), unless(native, verdict(unix.SECCOMP_RET_KILL_PROCESS)),
+		load(callNumber), when(atLeast, firstX32, absent),
+		among(forbiddenCalls, forbid),
+		among(absentCalls, absent),
+		among([]uint32{unix.SYS_CLONE, unix.SYS_UNSHARE}, noUserNamespace),
+		when(equals, unix.SYS_IOCTL, slices.Concat(
+			load(argument1), among([]uint32{unix.TIOCSTI, unix.TIOCLINUX, unix.TIOCSETD}, forbid), allow)),
+		// Some other families, such as vsock, reach past a network namespace.
+		when(equals, unix.SYS_SOCKET, slices.Concat(
+			load(argument0), among([]uint32{unix.AF_UNIX, unix.AF_INET, unix.AF_INET6, unix.AF_NETLINK}, allow),
+			refuse(unix.EAFNOSUPPORT))),
+		// A process may set no limits but its own, or it could starve the helper.
+		when(equals, unix.SYS_PRLIMIT64, slices.Concat(
+			load(argument0), when(equals, 0, allow),
+			load(argument2), unless(0, forbid), load(argument2+highHalf), unless(0, forbid), allow)),
+		allow,
+	)
+}
+
+func load(offset uint32) program {
+	return program{{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, K: offset}}
+}
+
+func verdict(action uint32) program { return program{{Code: unix.BPF_RET | unix.BPF_K, K: action}} }
+
+func refuse(errno unix.Errno) program { return verdict(unix.SECCOMP_RET_ERRNO | uint32(errno)) }
+
+func when(test uint16, value uint32, then program) program {
+	return append(program{{Code: test, K: value, Jf: uint8(len(then))}}, then...)
+}
+
+func unless(value uint32, then program) program {
+	return append(program{{Code: equals, K: value, Jt: uint8(len(then))}}, then...)
+}
+
+func among(values []uint32, then program) program {
+	var tests program
+	last := len(values) - 1
+	for i, value := range values[:last] {
+		tests = append(tests, unix.SockFilter{Code: equals, K: value, Jt: uint8(last - i)})
+	}
+	return append(tests, when(equals, values[last], then)...)
+}

@@ -1,0 +1,125 @@
+// Package inside owns the helper process: it builds the jail around itself, then
+// starts, reaps and kills the commands.
+//
+// Any binary that links this package becomes the helper when started under Name.
+// Go initialises packages in the order of their import paths, as their imports allow,
+// so each late-sorting import here (net, os/exec, path/filepath, regexp) would let
+// the start-up of large libraries run before every jail.
+package inside
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"runtime"
+	"strconv"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/troupe-agent/troupe/sandbox/internal/wire"
+)
+
+// Name is the helper's argv[0]. Its one argument is the level.
+const Name = "troupe-jail"
+
+const socket = 3
+
+func init() {
+	if len(os.Args) == 2 && os.Args[0] == Name {
+		// Privileges and filters belong to a thread: this one takes them on, and forks every command.
+		runtime.LockOSThread()
+		serve(os.Args[1])
+		syscall.Exit(0)
+	}
+}
+
+func serve(level string) {
+	closeInherited()
+	ignoreSignals()
+	conn := wire.NewConn(socket)
+	var first wire.Request
+	if _, err := conn.Receive(&first); err != nil || first.Setup == nil {
+		return
+	}
+	defer RemoveScratch(string(first.Setup.Scratch))
+	commands, err := setUp(level, first.Setup, conn)
+	if err != nil {
+		_ = conn.Send(wire.Reply{Failure: failure(err)})
+		return
+	}
+	defer commands.killAll()
+	_ = conn.Send(wire.Reply{})
+	for {
+		var request wire.Request
+		fds, err := conn.Receive(&request)
+		switch {
+		case err != nil:
+			return
+		case request.Start != nil:
+			commands.start(request.ID, request.Start, fds)
+		case request.Kill != nil:
+			commands.kill(request.ID)
+		default:
+			_ = conn.Send(wire.Reply{ID: request.ID, Failure: failure(errOlder)})
+		}
+		for _, fd := range fds {
+			unix.Close(fd)
+		}
+	}
+}
+
+var errOlder = errors.New("the run was started by another version of troupe: stop it and resume it")
+
+func setUp(level string, setup *wire.Setup, conn *wire.Conn) (*commands, error) {
+	var err error
+	switch {
+	case setup.Version != wire.Version:
+		err = errOlder
+	case level == "none" && len(setup.Mounts) == 0:
+		err = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	case level == "full" && len(setup.Mounts) > 0 && os.Getpid() == 1:
+		err = confine(setup)
+	default:
+		err = fmt.Errorf("a helper started for isolation %q cannot enforce this policy", level)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return newCommands(setup, conn)
+}
+
+func failure(err error) *wire.Failure {
+	if known, ok := errors.AsType[*wire.Failure](err); ok {
+		return known
+	}
+	return &wire.Failure{Message: err.Error()}
+}
+
+// closeInherited closes what the launcher's own caller left open, such as a pipe
+// that somebody waits on. All that this process opened itself is close-on-exec.
+func closeInherited() {
+	unix.CloseOnExec(socket)
+	entries, _ := os.ReadDir("/proc/self/fd")
+	for _, entry := range entries {
+		fd, _ := strconv.Atoi(entry.Name())
+		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > socket && err == nil && flags&unix.FD_CLOEXEC == 0 {
+			unix.Close(fd)
+		}
+	}
+}
+
+// RemoveScratch removes a temporary HOME, read-only directories and all.
+func RemoveScratch(dir string) {
+	if os.RemoveAll(dir) == nil {
+		return
+	}
+	_ = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(dir+"/"+name, 0o700)
+		}
+		return nil
+	})
+	_ = os.RemoveAll(dir)
+}

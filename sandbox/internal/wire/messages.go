@@ -1,0 +1,107 @@
+// Package wire owns the protocol between a jail and the helper process that runs
+// its commands: typed JSON messages, with descriptors, over a socket pair.
+package wire
+
+import "encoding/base64"
+
+// Version changes when an older helper would misread a message. The helper is the
+// launcher's binary, which may be older than the daemon's.
+const Version = 1
+
+// Request goes to the helper. Exactly one pointer is set, and Setup comes first.
+type Request struct {
+	// ID names the command that the request is about. Setup has none.
+	ID    uint64    `json:",omitempty"`
+	Setup *Setup    `json:",omitempty"`
+	Start *Start    `json:",omitempty"`
+	Kill  *struct{} `json:",omitempty"`
+}
+
+// Setup describes the jail. The helper answers once it is in force.
+type Setup struct {
+	Version int
+	Env     []Raw
+	// Mounts make up the root, parents first. There are none without namespaces.
+	Mounts      []Mount
+	HostNetwork bool
+	MemoryMiB   int
+	// Scratch is a host directory that the helper removes as it exits.
+	Scratch Raw
+}
+
+// Start runs a program. It is answered when the program runs, and again when it exits.
+type Start struct {
+	Argv, Env []Raw
+	Dir       Raw
+	// Streams says which of stdin, stdout and stderr come with the message, in that order.
+	Streams [3]bool
+}
+
+// Reply answers the request with the same ID. An empty one means success.
+type Reply struct {
+	ID      uint64   `json:",omitempty"`
+	Failure *Failure `json:",omitempty"`
+	Exit    *int     `json:",omitempty"`
+}
+
+// Failure is a request that came to nothing.
+type Failure struct {
+	Message string
+	// Denied means that the host refuses what any jail needs.
+	Denied bool
+	// Unexecutable means that the program is missing or cannot be executed.
+	Unexecutable bool
+}
+
+func (f *Failure) Error() string { return f.Message }
+
+// Mount is one entry of the jail's root. Its path holds no symbolic link, except as the last name.
+type Mount struct {
+	Kind Kind
+	Path Raw
+	// Target is what a Link points at.
+	Target Raw `json:",omitempty"`
+	// Optional mounts are left out when the host will not give them.
+	Optional bool `json:",omitempty"`
+}
+
+// Kind says what a Mount puts at its path.
+type Kind string
+
+// The kinds of Mount.
+const (
+	ReadOnly  Kind = "read"      // the host's file or tree
+	Writable  Kind = "write"     // the same, writable
+	Layered   Kind = "layered"   // the host's tree, with writes kept in the jail
+	Device    Kind = "device"    // the host's device
+	Private   Kind = "private"   // an empty writable directory
+	EmptyDir  Kind = "empty"     // an empty read-only directory
+	Forbidden Kind = "forbidden" // a file that cannot be opened
+	Link      Kind = "link"      // a symbolic link
+	Processes Kind = "proc"      // the jail's own process table
+	Terminals Kind = "devpts"    // the jail's own terminals
+)
+
+// Raw is a string that need not be UTF-8, as paths and arguments need not be.
+type Raw string
+
+// MarshalText keeps the bytes that JSON would replace.
+func (r Raw) MarshalText() ([]byte, error) {
+	return base64.StdEncoding.AppendEncode(nil, []byte(r)), nil
+}
+
+// UnmarshalText reverses MarshalText.
+func (r *Raw) UnmarshalText(text []byte) error {
+	raw, err := base64.StdEncoding.AppendDecode(nil, text)
+	*r = Raw(raw)
+	return err
+}
+
+// Convert turns strings into Raw ones, or back.
+func Convert[To, From ~string](from []From) []To {
+	to := make([]To, len(from))
+	for i, s := range from {
+		to[i] = To(s)
+	}
+	return to
+}

@@ -1,0 +1,49 @@
+package sandbox
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/troupe-agent/troupe/sandbox/internal/inside"
+)
+
+// Launch starts Helper(level) with the socket as descriptor 3. It does not wait for the
+// helper, but must see to it being reaped. The caller closes the socket.
+type Launch func(ctx context.Context, level Level, socket *os.File) error
+
+// Helper is the process that runs a jail's commands: this same binary, which importing
+// this package prepares for the part. It outlives whoever starts it, and exits with all
+// its descendants on end of file from descriptor 3.
+func Helper(level Level) *exec.Cmd {
+	attributes := &syscall.SysProcAttr{Setsid: true}
+	if level == Full {
+		// The network namespace depends on the policy, so the helper makes it.
+		attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
+		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
+		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+		attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE}
+	}
+	return &exec.Cmd{
+		Path: "/proc/self/exe",
+		Args: []string{inside.Name, string(level)},
+		// One thread waits for requests and another for exits.
+		Env:         []string{"GOMAXPROCS=2"},
+		Dir:         "/",
+		SysProcAttr: attributes,
+	}
+}
+
+// LaunchHere is the Launch that starts the helper from the calling process.
+func LaunchHere(_ context.Context, level Level, socket *os.File) error {
+	helper := Helper(level)
+	helper.ExtraFiles = []*os.File{socket}
+	if err := helper.Start(); err != nil {
+		return err
+	}
+	go func() { _ = helper.Wait() }()
+	return nil
+}

@@ -1,0 +1,37 @@
+package sandbox
+
+// Level is how strongly commands are confined.
+type Level string
+
+const (
+	// Full gives commands their own namespaces, a root that shows only what the
+	// policy names, no capabilities, and a system call filter.
+	Full Level = "full"
+	// None confines nothing. Commands still end with their jail.
+	None Level = "none"
+)
+
+// Policy says what the commands of one jail can reach. Paths are absolute, and appear
+// at the same place in the jail. Where they nest, the deepest decides; at one path Hide
+// goes over Read, and Read over Write. A symbolic link in a writable directory grants
+// nothing, since a command may have made it.
+type Policy struct {
+	Level Level
+	// Dir is where a command starts unless it names a directory.
+	Dir string
+	// Env is the commands' whole base environment. Its HOME and PATH say where the user's
+	// toolchains are; the jail then points HOME, TMPDIR and the like at places of its own.
+	Env []string
+	// Write paths must exist. A missing Read path is skipped.
+	Write, Read []string
+	// Hide masks files and directories, even under Read and Write. What does not
+	// exist when the jail opens cannot be masked.
+	Hide        []string
+	HostNetwork bool
+	// Toolchains adds what PATH points at, with its libraries and package caches, read-only.
+	Toolchains bool
+	// Home is a host directory, made if missing, to use as HOME. Empty means a temporary one.
+	Home string
+	// MemoryLimitMiB bounds the data of each process. Zero means no limit.
+	MemoryLimitMiB int
+}
