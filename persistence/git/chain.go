@@ -1,0 +1,121 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Chain commits the working tree to a run's branch through a private index.
+// Its calls must not overlap.
+type Chain struct {
+	repo   *Repo
+	start  Start
+	state  *state
+	git    program
+	hidden pathSet
+
+	tip      revision // The tree is set even where there is no commit.
+	branched bool
+	indexed  string // the private index's tree, when known
+	stagings int
+	unsaved  bool
+
+	hasher, updater, differ conversation
+}
+
+// Chain opens the chain that Begin prepared, or reopens it after a crash. Its
+// git processes run through confined. The caller closes it.
+func (r *Repo) Chain(ctx context.Context, confined Runner, start Start) (*Chain, error) {
+	s, err := loadState(start.PrivateDir)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := os.Stat(start.indexFile()); err != nil || s.Phase != running {
+		return nil, fmt.Errorf("no execution has begun on %s: resume the run", start.Branch)
+	}
+	git := r.git.withConfig(
+		"core.excludesFile", filepath.Join(start.PrivateDir, "excludes"),
+		"core.attributesFile", filepath.Join(start.PrivateDir, "attributes"))
+	git.runner = confined
+	if !r.settings.RunDrivers {
+		git = git.withEnv("GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_CONFIG_NOSYSTEM=1")
+	}
+	c := r.newChain(git, start, s)
+	if err := c.clearLocks(); err != nil {
+		return nil, err
+	}
+	found, err := resolve(ctx, c.git, heads+start.Branch, s.Base)
+	if err != nil {
+		return nil, err
+	}
+	if c.tip, c.branched = found[0], found[0].sha != ""; !c.branched {
+		c.tip = revision{found[1].sha, r.treeOf(found[1])}
+	}
+	return c, nil
+}
+
+func (r *Repo) newChain(git program, start Start, s *state) *Chain {
+	objects := withoutIndex(git, r.at)
+	c := &Chain{
+		repo: r, start: start, state: s, git: git.withIndex(start.indexFile()), hidden: maps.Clone(r.hidden),
+		hasher:  conversation{git: objects, args: []string{"hash-object", "-t", "commit", "-w", "--no-filters", "--stdin-paths"}},
+		updater: conversation{git: objects, args: []string{"update-ref", "-m", "troupe: turn", "--stdin"}},
+		differ: conversation{
+			git:  objects.withConfig("core.bigFileThreshold", "8m"),
+			args: append([]string{"diff-tree", "--stdin", "-r", "-z", "--numstat", "-p", "--no-renames"}, plainDiff...),
+		},
+	}
+	c.hidden.addInside(r.at.Checkout, start.PrivateDir)
+	return c
+}
+
+// clearLocks removes what a killed git leaves on the two files that only this chain writes.
+func (c *Chain) clearLocks() error {
+	for _, file := range []string{c.start.indexFile(), filepath.Join(c.repo.at.CommonDir, heads, c.start.Branch)} {
+		if err := os.Remove(file + ".lock"); err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENOTDIR) {
+			return err
+		}
+	}
+	return nil
+}
+
+// Close ends the git processes that Commit keeps running.
+func (c *Chain) Close() {
+	for _, talk := range []*conversation{&c.hasher, &c.updater, &c.differ} {
+		_ = talk.close() // Each request has had its answer, so how they end changes nothing.
+	}
+}
+
+// Tip is the chain's last commit and its tree: the base before the first commit,
+// and no commit with the empty tree in a repository that has none.
+func (c *Chain) Tip() (sha, tree string) { return c.tip.sha, c.tip.tree }
+
+// Files lists, in order, the checkout's tracked files and the untracked ones that are not ignored.
+func (c *Chain) Files(ctx context.Context) ([]string, error) {
+	out, err := c.git.output(ctx, "ls-files", "-z", "-t", "--cached", "--deleted", "--others", "--exclude-standard")
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	deleted := pathSet{}
+	for _, record := range records(out) {
+		if record[0] == 'R' {
+			deleted[record[2:]] = true
+		} else {
+			files = append(files, record[2:])
+		}
+	}
+	slices.Sort(files)
+	return slices.DeleteFunc(files, func(path string) bool {
+		return deleted[path] || strings.HasSuffix(path, "/") || c.state.Submodules[path] || c.hidden.covers(path)
+	}), nil
+}

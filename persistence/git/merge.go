@@ -1,0 +1,235 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// MergeOptions say what to land, where and how.
+type MergeOptions struct {
+	// Branch is the run's branch, and Base its last Begun.Base.
+	Branch, Base string
+	// Into is the branch to land on. Empty means this checkout's detached HEAD.
+	Into string
+	// Method is "tasks" or "squash" (one commit, the default), "merge" or "ff_only".
+	Method  string
+	Message string
+}
+
+// Merged is the outcome of a Merge.
+type Merged struct {
+	// Commit is where Into now is.
+	Commit, Into  string
+	AlreadyMerged bool
+	Notes         []string
+}
+
+// landing is one call of Merge, seen from the checkout that has the target if one does.
+type landing struct {
+	*Repo
+	MergeOptions
+	ref        string
+	checkedOut bool
+	tip, into  revision
+}
+
+// Merge lands a run's branch. A checkout that is on the target ends up on the new
+// commit, with the user's other work as it was. A refusal changes nothing.
+func (r *Repo) Merge(ctx context.Context, options MergeOptions) (Merged, error) {
+	if !slices.Contains([]string{"", "tasks", "squash", "merge", "ff_only"}, options.Method) {
+		return Merged{}, fmt.Errorf("%q is not a merge method: use tasks, squash, merge or ff_only", options.Method)
+	}
+	release, err := r.takeTurn(ctx)
+	if err != nil {
+		return Merged{}, err
+	}
+	defer release()
+	l, err := r.findTarget(ctx, options)
+	if err != nil {
+		return Merged{}, err
+	}
+	merged, err := l.land(ctx)
+	if err != nil {
+		return Merged{}, fmt.Errorf("merge %s into %s: %w", l.Branch, cmp.Or(l.Into, "HEAD"), err)
+	}
+	switch {
+	case merged.AlreadyMerged:
+	case !l.checkedOut:
+		merged.Notes = []string{fmt.Sprintf("%s is not checked out, so only the branch moved, and no file changed.", l.Into)}
+	case l.at != r.at:
+		merged.Notes = []string{fmt.Sprintf("%s is checked out in %q, which now has the run's work.", l.Into, l.at.Checkout)}
+	}
+	return merged, nil
+}
+
+func (r *Repo) findTarget(ctx context.Context, options MergeOptions) (*landing, error) {
+	l, at := &landing{MergeOptions: options, ref: heads + options.Into}, r.at
+	if options.Into == "" {
+		branch, err := r.branchOf(ctx, at.GitDir)
+		if err != nil {
+			return nil, err
+		}
+		if branch != "" {
+			return nil, fmt.Errorf("the run started on a detached HEAD, and the checkout is now on %s: name the branch to merge into with --into", branch)
+		}
+		l.ref, l.checkedOut = "HEAD", true
+	} else if _, err := r.git.output(ctx, "check-ref-format", l.ref); exitedWith(err, 1) {
+		return nil, fmt.Errorf("%q is not a branch name: give --into a local branch", options.Into)
+	} else if other, found := r.worktreeOn(ctx, options.Into); found {
+		at, l.checkedOut = other, true
+	}
+	var err error
+	if l.Repo, err = Open(ctx, r.git.runner, at, r.settings); err != nil {
+		return nil, err
+	}
+	found, err := resolve(ctx, l.git, heads+l.Branch, l.ref)
+	l.tip, l.into = found[0], found[1]
+	switch {
+	case err != nil:
+		return nil, err
+	case l.tip.sha == "":
+		return nil, fmt.Errorf("there is no branch %q to merge: the run committed nothing, or its branch was deleted", l.Branch)
+	case l.into.sha == "" && !l.checkedOut && l.Base != "":
+		return nil, fmt.Errorf("there is no branch %q to merge into: create it, or name another with --into", l.Into)
+	case l.checkedOut:
+		return l, l.refuseUnfinished()
+	}
+	return l, nil
+}
+
+func (l *landing) land(ctx context.Context) (Merged, error) {
+	since, err := l.unlanded(ctx, l.Branch, l.tip.sha, l.Base, l.ref, l.into.sha)
+	if err != nil {
+		return Merged{}, err
+	}
+	already := Merged{Commit: l.into.sha, Into: l.Into, AlreadyMerged: true}
+	if since.sha == l.tip.sha {
+		return already, nil
+	}
+	tree, err := l.resultTree(ctx, since)
+	if err != nil || tree == l.treeOf(l.into) {
+		return already, err
+	}
+	result, err := l.resultCommit(ctx, tree)
+	if err != nil {
+		return Merged{}, err
+	}
+	// The ref moves last, so that a merge which was cut short can be repeated.
+	if l.checkedOut {
+		if err := l.updateCheckout(ctx, result.tree); err != nil {
+			return Merged{}, err
+		}
+	}
+	return Merged{Commit: result.sha, Into: l.Into}, l.moveRef(ctx, l.ref, l.into.sha, result.sha, landedNote(l.Branch)+l.tip.sha)
+}
+
+func (l *landing) resultTree(ctx context.Context, since revision) (string, error) {
+	if l.Method == "ff_only" {
+		ahead, err := l.isAncestor(ctx, l.into.sha, l.tip.sha)
+		if err == nil && !ahead {
+			err = fmt.Errorf("%s has commits that the run lacks, so it cannot be fast-forwarded: use --method merge or squash", cmp.Or(l.Into, "HEAD"))
+		}
+		return l.tip.tree, err
+	}
+	if l.Method == "merge" {
+		// A merge commit claims all of the branch's history, so it must bring all of it.
+		holds, err := l.isAncestor(ctx, l.Base, l.into.sha)
+		if err == nil && !holds {
+			since, err = l.forkPoint(ctx, l.tip.sha, l.into.sha)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	tree, err := l.combine(ctx, l.treeOf(since), l.treeOf(l.into), l.tip.tree)
+	if err != nil {
+		return "", fmt.Errorf("%w: nothing was changed; run `git merge %s` in a clean checkout to resolve them", err, l.Branch)
+	}
+	return tree, nil
+}
+
+func (l *landing) resultCommit(ctx context.Context, tree string) (result revision, err error) {
+	if l.Method == "ff_only" || l.Method == "merge" && l.into.sha == "" {
+		return l.tip, nil
+	}
+	message := l.withTrailer(cmp.Or(strings.TrimSpace(l.Message), "Merge "+l.Branch))
+	if l.settings.RunHooks {
+		if tree, message, err = l.runCommitHooks(ctx, tree, message); err != nil {
+			return revision{}, err
+		}
+	}
+	parents := []string{l.into.sha}
+	if l.Method == "merge" {
+		parents = append(parents, l.tip.sha)
+	}
+	sha, err := l.writeCommit(ctx, tree, message, parents...)
+	return revision{sha, tree}, err
+}
+
+// landedNote opens the reflog entry of a merge, which is all that ties a squash to its branch.
+func landedNote(branch string) string { return "troupe: merge " + branch + " at " }
+
+// unlanded finds the commit after which a branch's work is not yet in into, the commit of ref.
+func (r *Repo) unlanded(ctx context.Context, branch, tip, base, ref, into string) (revision, error) {
+	since := base
+	if into != "" {
+		fork, err := r.forkPoint(ctx, tip, into)
+		if err != nil {
+			return revision{}, err
+		}
+		squashed, err := r.lastSquashed(ctx, branch, ref, into)
+		if err != nil {
+			return revision{}, err
+		}
+		for _, later := range []string{fork.sha, squashed} {
+			if between, err := r.inOrder(ctx, since, later, tip); err != nil {
+				return revision{}, err
+			} else if between {
+				since = later
+			}
+		}
+	}
+	found, err := resolve(ctx, r.git, since)
+	if err == nil && since != "" && found[0].sha == "" {
+		err = fmt.Errorf("the commit %q that the run started from is gone: use `git merge %s`", since, branch)
+	}
+	return found[0], err
+}
+
+func (r *Repo) inOrder(ctx context.Context, first, second, third string) (bool, error) {
+	if ordered, err := r.isAncestor(ctx, first, second); err != nil || !ordered {
+		return false, err
+	}
+	return r.isAncestor(ctx, second, third)
+}
+
+// lastSquashed is the tip that the branch had when Merge last landed it in what is now into.
+func (r *Repo) lastSquashed(ctx context.Context, branch, ref, into string) (string, error) {
+	out, err := r.git.output(ctx, "log", "--walk-reflogs", "--format=%H %gs", "--fixed-strings", "--grep-reflog="+landedNote(branch), ref, "--")
+	if err != nil {
+		return "", err
+	}
+	for line := range strings.Lines(out) {
+		commit, tip, _ := strings.Cut(strings.TrimSpace(line), " "+landedNote(branch))
+		if held, err := r.isAncestor(ctx, commit, into); err != nil || held {
+			return tip, err
+		}
+	}
+	return "", nil
+}
+
+// forkPoint is the last commit that two histories share, if any.
+func (r *Repo) forkPoint(ctx context.Context, one, other string) (revision, error) {
+	if one == "" || other == "" {
+		return revision{}, nil
+	}
+	sha, err := r.git.line(ctx, "merge-base", one, other)
+	if err != nil && !exitedWith(err, 1) {
+		return revision{}, err
+	}
+	found, err := resolve(ctx, r.git, sha)
+	return found[0], err
+}

@@ -1,0 +1,213 @@
+package git
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+const (
+	newFileLimit = 50 << 20
+	// A file that was touched but not changed is read by every scan until the index is refreshed.
+	refreshEvery = 32
+
+	unreadable = "it cannot be read"
+)
+
+// SnapshotOptions qualify a Snapshot.
+type SnapshotOptions struct {
+	// ByProducts says that new untracked files came from the test gate. They
+	// stay out of commits until something else changes them.
+	ByProducts bool
+}
+
+// Snapshot is the working tree as a tree object.
+type Snapshot struct {
+	Tree string
+	// Changed says that Tree differs from the tip's.
+	Changed bool
+	// LeftOut names each path once in an execution.
+	LeftOut []LeftOut
+}
+
+// LeftOut is a path whose change is not committed.
+type LeftOut struct{ Path, Why string }
+
+// candidate is a path where the working tree may differ from the private index.
+type candidate struct {
+	path      string
+	untracked bool
+}
+
+// intake is what a snapshot does with its candidates.
+type intake struct {
+	add, remove []string
+	leftOut     []LeftOut
+	newestHeld  int64
+}
+
+func (in *intake) leave(path, why string) { in.leftOut = append(in.leftOut, LeftOut{path, why}) }
+
+// Snapshot reads the working tree into the private index.
+func (c *Chain) Snapshot(ctx context.Context, options SnapshotOptions) (Snapshot, error) {
+	var in intake
+	candidates, err := c.scan(ctx, &in)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	files := newDisk(c.repo.at.Checkout)
+	for _, found := range candidates {
+		c.judge(&in, files, found, options.ByProducts)
+	}
+	return c.take(ctx, &in)
+}
+
+// scan uses ls-files because, unlike add and status, it runs nothing in a nested repository.
+func (c *Chain) scan(ctx context.Context, in *intake) ([]candidate, error) {
+	out, warnings, err := capture(ctx, c.git.runner, "git ls-files",
+		c.git.command("ls-files", "-z", "-t", "--modified", "--others", "--exclude-standard"))
+	if err != nil {
+		return nil, err
+	}
+	for line := range strings.Lines(warnings) {
+		rest, closed := strings.CutPrefix(line, "warning: could not open directory '")
+		if dir, denied := strings.CutSuffix(rest, "/': Permission denied\n"); closed && denied && !c.hidden.covers(dir) {
+			in.leave(dir, unreadable)
+		}
+	}
+	var candidates []candidate
+	for _, record := range records(out) {
+		candidates = append(candidates, candidate{record[2:], record[0] == '?'})
+	}
+	return candidates, nil
+}
+
+// judge decides whether a candidate is added, removed, held or left out.
+func (c *Chain) judge(in *intake, files disk, found candidate, byProducts bool) {
+	path, nested := strings.CutSuffix(found.path, "/")
+	if c.hidden.covers(path) {
+		return
+	}
+	now, changed, err := files.stat(path)
+	held, isHeld := c.state.Held[path]
+	wasIgnored := found.untracked && c.state.Ignored.covers(path)
+	switch {
+	case c.state.Submodules.covers(path):
+		in.leave(path, "it is a submodule")
+	case nested:
+		in.leave(path, "it is a repository of its own")
+	case err != nil:
+		in.leave(path, unreadable)
+	case isHeld && held.Signature == now:
+	case wasIgnored && !isHeld && changed < c.state.Began:
+		c.hold(in, path, heldFile{Signature: now})
+	case now.absent() || now.directory():
+		in.remove = append(in.remove, path)
+	case !now.storable():
+		in.leave(path, "it is a pipe, socket or device")
+	case found.untracked && byProducts:
+		c.hold(in, path, heldFile{now, !isHeld || held.ByProduct})
+	case found.untracked && now.Size > newFileLimit:
+		in.leave(path, "it is a new file over 50 MiB")
+	default:
+		in.add = append(in.add, path)
+	}
+}
+
+func (c *Chain) hold(in *intake, path string, file heldFile) {
+	c.state.Held[path], c.unsaved = file, true
+	in.newestHeld = max(in.newestHeld, file.Signature.Modified)
+}
+
+// take applies an intake to the private index.
+func (c *Chain) take(ctx context.Context, in *intake) (Snapshot, error) {
+	filters, err := c.repo.filtered(ctx, c.git, in.add)
+	if err != nil {
+		return Snapshot{}, err
+	}
+	in.add = slices.DeleteFunc(in.add, func(path string) bool {
+		if filters[path] != "" {
+			in.leave(path, fmt.Sprintf("its %q filter is not run: that takes git.run_repo_drivers and the filter's program", filters[path]))
+		}
+		return filters[path] != ""
+	})
+	if len(in.add)+len(in.remove) > 0 || c.indexed == "" {
+		if err := c.stage(ctx, in); err != nil {
+			return Snapshot{}, errors.Join(err, c.clearLocks())
+		}
+	}
+	snapshot := Snapshot{Tree: c.indexed, Changed: c.indexed != c.tip.tree}
+	for _, left := range in.leftOut {
+		if !c.state.Reported[left.Path] {
+			c.state.Reported[left.Path], c.unsaved = true, true
+			snapshot.LeftOut = append(snapshot.LeftOut, left)
+		}
+	}
+	if c.unsaved {
+		if err := c.state.save(c.start.PrivateDir); err != nil {
+			return Snapshot{}, err
+		}
+		c.unsaved = false
+	}
+	awaitTick(in.newestHeld)
+	return snapshot, nil
+}
+
+func (c *Chain) stage(ctx context.Context, in *intake) error {
+	c.indexed = ""
+	for _, path := range in.add {
+		if held, isHeld := c.state.Held[path]; isHeld {
+			delete(c.state.Held, path)
+			c.state.Adopted[path], c.unsaved = !held.ByProduct && !held.Signature.absent(), true
+		}
+	}
+	if err := c.git.updateIndex(ctx, in.remove, "--force-remove"); err != nil {
+		return err
+	}
+	if err := c.add(ctx, in, in.add); err != nil {
+		return err
+	}
+	if c.stagings++; c.stagings%refreshEvery == 0 {
+		if err := refresh(ctx, c.git); err != nil {
+			return err
+		}
+	}
+	tree, err := c.git.line(ctx, "write-tree", "--missing-ok")
+	if err == nil {
+		c.indexed = tree
+	}
+	return err
+}
+
+// add stages paths. One that git cannot take fails the whole batch, so a failed
+// batch is halved until that path stands alone.
+func (c *Chain) add(ctx context.Context, in *intake, paths []string) error {
+	err := c.git.updateIndex(ctx, paths, "--add", "--remove", "--replace")
+	pathsFault := complained(err, "Unable to process path", "filter", "failed to encode", "BOM is ")
+	if !pathsFault || complained(err, "failed to insert into database") {
+		return err
+	}
+	if half := len(paths) / 2; half > 0 {
+		if err := c.add(ctx, in, paths[:half]); err != nil {
+			return err
+		}
+		return c.add(ctx, in, paths[half:])
+	}
+	switch {
+	case complained(err, "Permission denied"):
+		in.leave(paths[0], unreadable)
+	case complained(err, "No such file or directory", "short read"):
+		// It vanished or shrank as it was read. The next snapshot sees what became of it.
+	default:
+		in.leave(paths[0], err.Error())
+	}
+	return nil
+}
+
+// refresh renews the stat data of an index's unchanged files.
+func refresh(ctx context.Context, git program) error {
+	_, err := git.output(ctx, "update-index", "-q", "--ignore-submodules", "--ignore-missing", "--refresh")
+	return err
+}
