@@ -1,0 +1,75 @@
+package messages
+
+import (
+	"cmp"
+	"encoding/json"
+)
+
+// Caller is everything about a client's surroundings that a run needs. It travels
+// with the request, because the daemon's own surroundings belong to nobody. It
+// holds keys, so it is never journaled or logged.
+type Caller struct {
+	Dir   string   `json:"dir"`
+	Env   []string `json:"env"`
+	Umask uint32   `json:"umask"`
+	// Checkout, GitDir and CommonDir locate the repository that holds Dir.
+	Checkout  string `json:"checkout"`
+	GitDir    string `json:"git_dir"`
+	CommonDir string `json:"common_dir"`
+	// Config is the caller's layered config, as persistence/config encodes it.
+	Config json.RawMessage `json:"config"`
+	// Keys maps provider names to their keys.
+	Keys map[string]string `json:"keys"`
+}
+
+// Away says what happens to approvals and questions when no terminal is there.
+type Away string
+
+// The away modes. Approve grants approvals but answers no question.
+const (
+	AwayWait    Away = "wait"
+	AwayApprove Away = "approve"
+	AwayDeny    Away = "deny"
+)
+
+// Launcher describes the process that starts a run's processes and holds its keys.
+type Launcher struct {
+	// ID is random. It makes a repeated launch harmless; it grants nothing.
+	ID  string `json:"id"`
+	PID int    `json:"pid"`
+	// Born tells the process from a later one with the same PID.
+	Born        string `json:"born"`
+	Terminal    bool   `json:"terminal"`
+	Interactive bool   `json:"interactive"`
+	Detached    bool   `json:"detached"`
+	Away        Away   `json:"away"`
+}
+
+// Options are the flags of a run that its later executions keep.
+type Options struct {
+	Model             string   `json:"model,omitempty"`
+	Preset            string   `json:"preset,omitempty"`
+	ConfigFiles       []string `json:"config_files,omitempty"`
+	MaxUSD            *float64 `json:"max_usd,omitempty"`
+	MaxTokensFallback *int64   `json:"max_tokens_fallback,omitempty"`
+	AutoApprove       bool     `json:"auto_approve,omitempty"`
+	NoCommands        bool     `json:"no_commands,omitempty"`
+	// DisableSandbox is recorded but never kept: each execution must ask for it.
+	DisableSandbox bool `json:"disable_sandbox,omitempty"`
+}
+
+// Over returns the options of a resume: those that it sets, over the recorded ones.
+// An approval given for the jail does not carry over to the bare host.
+func (o Options) Over(recorded Options) Options {
+	o.Preset = cmp.Or(o.Preset, recorded.Preset)
+	o.MaxUSD = cmp.Or(o.MaxUSD, recorded.MaxUSD)
+	o.MaxTokensFallback = cmp.Or(o.MaxTokensFallback, recorded.MaxTokensFallback)
+	if len(o.ConfigFiles) == 0 {
+		o.ConfigFiles = recorded.ConfigFiles
+	}
+	if !o.AutoApprove && !o.NoCommands {
+		o.NoCommands = recorded.NoCommands
+		o.AutoApprove = recorded.AutoApprove && (recorded.DisableSandbox || !o.DisableSandbox)
+	}
+	return o
+}

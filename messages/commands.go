@@ -1,0 +1,155 @@
+package messages
+
+// Every command may be sent twice: a client repeats it when the daemon dies
+// before answering. A command that changes a session is answered after its event is synced.
+
+// Run starts a session, with the sender as its launcher.
+type Run struct {
+	Reply[View]
+	Caller   Caller
+	Launcher Launcher
+	Options  Options
+	Mode     string
+	Task     string
+	// SessionID is empty to have one made up.
+	SessionID string
+	// DirtyTree is the operator's answer to a CodeDirtyTree problem: stash or include.
+	DirtyTree string
+}
+
+// Resume starts the next execution of an ended session, with the sender as its launcher.
+type Resume struct {
+	Reply[View]
+	Key      string
+	Caller   Caller
+	Launcher Launcher
+	Options  Options
+	Steer    string
+}
+
+// Adopt makes the sender the launcher of a live session: its own again after the
+// daemon died, or, when From is the ID of the present launcher, in that one's place.
+type Adopt struct {
+	Reply[View]
+	Key      string
+	Caller   Caller
+	Launcher Launcher
+	From     string
+}
+
+// Show finds one session. ID is exact, an unambiguous prefix, a Key, or empty for
+// the most recent. Sessions of RepoID are preferred to those of other repositories.
+type Show struct {
+	Reply[View]
+	ID     string
+	RepoID string
+	// PreferLive makes an empty ID mean the most recent live session, if there is one.
+	PreferLive bool
+}
+
+// List returns sessions, the most recent first: those of RepoID, or with Live
+// the live ones, where an empty RepoID means every repository.
+type List struct {
+	Reply[[]View]
+	RepoID string
+	Live   bool
+}
+
+// Follow reads a session's journal from a cursor. With Wait it is answered only
+// once there is something new, so a reader sets its own pace.
+type Follow struct {
+	Reply[Feed]
+	Key    string
+	Cursor Cursor
+	Wait   bool
+}
+
+// Cursor is how far a reader has come.
+type Cursor struct {
+	Seq int64
+	// Stream names the reply that is streaming, and Deltas counts those read of it.
+	Stream int64
+	Deltas int
+}
+
+// Feed is what came after a Cursor. The deltas follow the events.
+type Feed struct {
+	Events []Event
+	Deltas []Delta
+	Next   Cursor
+}
+
+// AwaitEnd is answered once the session is not live and its checkout is free.
+type AwaitEnd struct {
+	Reply[View]
+	Key string
+}
+
+// Steer gives a live session an instruction for its next turn.
+type Steer struct {
+	Reply[Done]
+	Key       string
+	RequestID string
+	Text      string
+	Now       bool
+}
+
+// Answer answers the open approval (yes, no, session or session-deny), or a question set.
+type Answer struct {
+	Reply[Done]
+	Key       string
+	RequestID string
+	// ID picks a question set or an approval; empty picks what the session waits on.
+	ID    string
+	Texts []string
+}
+
+// Stop ends a live session, resumably. It is answered when the decision is synced.
+type Stop struct {
+	Reply[Done]
+	Key        string
+	Reason     EndReason
+	AfterTurn  bool
+	ClosedPipe bool
+	Detail     string
+}
+
+// Pause holds a live session before its next step, or with Lift lets it go on.
+type Pause struct {
+	Reply[Done]
+	Key  string
+	Lift bool
+}
+
+// Shells lists a live session's background commands.
+type Shells struct {
+	Reply[[]Shell]
+	Key string
+}
+
+// Shell is a background command. ExitCode is nil while it runs.
+type Shell struct {
+	ID       string `json:"id"`
+	Command  string `json:"command"`
+	ExitCode *int   `json:"exit_code"`
+}
+
+// Merge lands an ended session's work. Empty fields take their defaults.
+type Merge struct {
+	Reply[Landing]
+	Key     string
+	Caller  Caller
+	Method  string
+	Into    string
+	Message string
+}
+
+// Landing is the result of a Merge.
+type Landing struct {
+	SessionID     string   `json:"session_id"`
+	Into          string   `json:"into"`
+	SHA           string   `json:"sha"`
+	Method        string   `json:"method"`
+	AlreadyMerged bool     `json:"already_merged"`
+	Notes         []string `json:"notes"`
+}

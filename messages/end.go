@@ -1,0 +1,135 @@
+package messages
+
+// EndReason says why an execution ended.
+type EndReason string
+
+// The end reasons. Each has one row in ends.
+const (
+	EndFinishSession      EndReason = "finish_session"
+	EndFinishPlanning     EndReason = "finish_planning"
+	EndAnswered           EndReason = "answered"
+	EndSilentFinish       EndReason = "silent_finish"
+	EndWentQuiet          EndReason = "went_quiet"
+	EndBudgetExhausted    EndReason = "budget_exhausted"
+	EndProviderError      EndReason = "provider_error"
+	EndMetricPlateau      EndReason = "metric_plateau"
+	EndVerifySettled      EndReason = "verify_settled"
+	EndSettled            EndReason = "settled"
+	EndNoProgress         EndReason = "no_progress"
+	EndToolErrorStuck     EndReason = "tool_error_stuck"
+	EndGateUnexecutable   EndReason = "verify_command_unexecutable"
+	EndSetupFailed        EndReason = "setup_command_failed"
+	EndSandboxUnavailable EndReason = "sandbox_unavailable"
+	EndLoopGuard          EndReason = "loop_guard_killed"
+	EndInteractiveStop    EndReason = "interactive_stop"
+	EndInterrupted        EndReason = "interrupted"
+	EndCrashed            EndReason = "crashed"
+	EndSteerAbort         EndReason = "steer_abort"
+	EndSteerExit          EndReason = "steer_exit"
+	EndUndone             EndReason = "undone"
+	EndPlanUnreadable     EndReason = "plan_unreadable"
+	EndMaxTurns           EndReason = "max_turns"
+	EndGateStale          EndReason = "gate_stale"
+	EndGateRedAtBase      EndReason = "gate_red_at_base"
+	EndChildrenRanked     EndReason = "children_ranked"
+	EndNoChildResult      EndReason = "no_child_result"
+	EndNoChildPassed      EndReason = "no_child_passed"
+	EndDiskFull           EndReason = "disk_full"
+)
+
+// GateWord is what the gate says of a tree.
+type GateWord string
+
+// The gate's words.
+const (
+	GateNone       GateWord = "none"
+	GateUnverified GateWord = "unverified"
+	GateGreen      GateWord = "green"
+	GateRed        GateWord = "red"
+	GateTimedOut   GateWord = "timed_out"
+)
+
+type endRow struct {
+	headline string
+	exit     int
+	// green replaces the headline over a green gate.
+	green string
+	// gated lets a gate that is not green decide the exit code, and with it
+	// the headline, unless keepsHeadline is set.
+	gated, keepsHeadline bool
+	// commits marks the ends that are expected to leave their edits committed.
+	commits bool
+}
+
+var ends = map[EndReason]endRow{
+	EndFinishSession:      {headline: "finished", green: "passed", gated: true, commits: true},
+	EndSilentFinish:       {headline: "finished · no finish call", gated: true, commits: true},
+	EndMetricPlateau:      {headline: "finished · metric plateau", gated: true, commits: true},
+	EndVerifySettled:      {headline: "finished · settled", commits: true},
+	EndSettled:            {headline: "finished · unverified", gated: true, commits: true},
+	EndGateStale:          {headline: "finished · gate stale", gated: true, keepsHeadline: true},
+	EndGateRedAtBase:      {headline: "finished · gate red at base", exit: ExitGate},
+	EndChildrenRanked:     {headline: "finished · children ranked", gated: true},
+	EndFinishPlanning:     {headline: "planned"},
+	EndAnswered:           {headline: "answered"},
+	EndUndone:             {headline: "undone"},
+	EndBudgetExhausted:    {headline: "failed · budget exhausted", exit: ExitBudget},
+	EndSandboxUnavailable: {headline: "failed · sandbox unavailable", exit: ExitRefused},
+	EndNoChildPassed:      {headline: "failed · no child passed", exit: ExitGate},
+	EndWentQuiet:          {headline: "failed · went quiet", exit: ExitUnfinished},
+	EndProviderError:      {headline: "failed · provider error", exit: ExitUnfinished},
+	EndNoProgress:         {headline: "failed · no progress", exit: ExitUnfinished},
+	EndToolErrorStuck:     {headline: "failed · tool error stuck", exit: ExitUnfinished},
+	EndGateUnexecutable:   {headline: "failed · verify command unexecutable", exit: ExitUnfinished},
+	EndSetupFailed:        {headline: "failed · setup command failed", exit: ExitUnfinished},
+	EndLoopGuard:          {headline: "failed · loop guard killed", exit: ExitUnfinished},
+	EndCrashed:            {headline: "failed · crashed", exit: ExitUnfinished},
+	EndPlanUnreadable:     {headline: "failed · plan unreadable", exit: ExitUnfinished},
+	EndMaxTurns:           {headline: "failed · max turns", exit: ExitUnfinished},
+	EndNoChildResult:      {headline: "failed · no child result", exit: ExitUnfinished},
+	EndDiskFull:           {headline: "failed · disk full", exit: ExitUnfinished},
+	EndInteractiveStop:    {headline: "stopped", exit: ExitStopped},
+	EndInterrupted:        {headline: "stopped", exit: ExitStopped},
+	EndSteerAbort:         {headline: "stopped", exit: ExitStopped},
+	EndSteerExit:          {headline: "stopped", exit: ExitStopped},
+}
+
+var gateHeadlines = map[GateWord]string{
+	GateRed:        "finished · gate red",
+	GateTimedOut:   "finished · gate timed out",
+	GateUnverified: "finished · unverified",
+}
+
+// Standing is what, beside its reason, decides how an end reads.
+type Standing struct {
+	Gate GateWord
+	// GateRequired is false under harness.verify.when = "never".
+	GateRequired bool
+	// Uncommitted is set when edits were left that a commit should have taken.
+	Uncommitted bool
+}
+
+// End looks the stop up in the end-reason table.
+func (s Stopping) End(standing Standing) Ended {
+	row := ends[s.Reason]
+	end := Ended{Reason: s.Reason, Headline: row.headline, ExitCode: row.exit, Detail: s.Detail, Summary: s.Summary}
+	if headline, failed := gateHeadlines[standing.Gate]; failed && row.gated {
+		if !row.keepsHeadline {
+			end.Headline = headline
+		}
+		if standing.Gate != GateUnverified || standing.GateRequired {
+			end.ExitCode = ExitGate
+		}
+	}
+	if standing.Gate == GateGreen && row.green != "" {
+		end.Headline = row.green
+	}
+	if standing.Uncommitted && row.commits && end.ExitCode == ExitOK {
+		end.Headline += " · not committed"
+		end.ExitCode = ExitUncommitted
+	}
+	if s.ClosedPipe {
+		end.ExitCode = ExitClosedPipe
+	}
+	return end
+}

@@ -1,0 +1,79 @@
+package messages
+
+// Type implements Body.
+func (SessionStarted) Type() string { return "session.start" }
+
+// Type implements Body.
+func (ExecutionStarted) Type() string { return "execution.start" }
+
+// Type implements Body.
+func (LauncherChanged) Type() string { return "launcher.change" }
+
+// Type implements Body.
+func (Restarted) Type() string { return "session.restart" }
+
+// Type implements Body.
+func (Cleared) Type() string { return "session.cleared" }
+
+// Type implements Body.
+func (MessageQueued) Type() string { return "message.queued" }
+
+// Type implements Body.
+func (TurnStarted) Type() string { return "turn.start" }
+
+// Type implements Body.
+func (ModelRetried) Type() string { return "model.retry" }
+
+// Type implements Body.
+func (ModelReplied) Type() string { return "model.reply" }
+
+// Type implements Body.
+func (ApprovalAsked) Type() string { return "approval.prompt" }
+
+// Type implements Body.
+func (ApprovalAnswered) Type() string { return "approval.answer" }
+
+// Type implements Body.
+func (QuestionAsked) Type() string { return "question.prompt" }
+
+// Type implements Body.
+func (QuestionAnswered) Type() string { return "question.answer" }
+
+// Type implements Body.
+func (ToolStarted) Type() string { return "tool.call" }
+
+// Type implements Body.
+func (ToolFinished) Type() string { return "tool.result" }
+
+// Type implements Body.
+func (GateStarted) Type() string { return "verify.start" }
+
+// Type implements Body.
+func (GateFinished) Type() string { return "verify.end" }
+
+// Type implements Body.
+func (Committed) Type() string { return "loop.auto_commit" }
+
+// Type implements Body.
+func (TreeRead) Type() string { return "loop.tree_read" }
+
+// Type implements Body.
+func (Paused) Type() string { return "session.pause" }
+
+// Type implements Body.
+func (Continued) Type() string { return "session.continue" }
+
+// Type implements Body.
+func (Undone) Type() string { return "session.undone" }
+
+// Type implements Body.
+func (Noted) Type() string { return "loop.note" }
+
+// Type implements Body.
+func (Stopping) Type() string { return "session.stopping" }
+
+// Type implements Body.
+func (Ended) Type() string { return "session.end" }
+
+// Type implements Body.
+func (Merged) Type() string { return "session.merged" }

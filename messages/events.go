@@ -1,0 +1,258 @@
+package messages
+
+import "encoding/json"
+
+// bodies lists every kind of event. A name and its fields are stored formats:
+// add to them, and never rename or reuse one.
+var bodies = []Body{
+	SessionStarted{}, ExecutionStarted{}, LauncherChanged{}, Restarted{}, Cleared{},
+	MessageQueued{}, TurnStarted{}, ModelRetried{}, ModelReplied{},
+	ApprovalAsked{}, ApprovalAnswered{}, QuestionAsked{}, QuestionAnswered{},
+	ToolStarted{}, ToolFinished{}, GateStarted{}, GateFinished{},
+	Committed{}, TreeRead{}, Paused{}, Continued{}, Undone{}, Noted{},
+	Stopping{}, Ended{}, Merged{},
+}
+
+// SessionStarted is a session's first event. Its message is the system prompt.
+type SessionStarted struct {
+	SessionID string `json:"session_id"`
+	// RepoID names the repository's directory under the state directory.
+	RepoID     string `json:"repo_id"`
+	Repository string `json:"repository"`
+	Workspace  string `json:"workspace"`
+	Mode       string `json:"mode"`
+	Task       string `json:"task"`
+	Branch     string `json:"branch"`
+	// BaseBranch is empty when the session started on a detached HEAD.
+	BaseBranch string `json:"base_branch"`
+}
+
+// ExecutionStarted opens one stretch of work: the first run, or a resume.
+// Turn and budget limits count from here.
+type ExecutionStarted struct {
+	Launcher Launcher `json:"launcher"`
+	Options  Options  `json:"options"`
+	Model    string   `json:"model"`
+	// Steer is what a resume asked for.
+	Steer     string `json:"steer,omitempty"`
+	Isolation string `json:"isolation"`
+	// Gate is nil when there is nothing to gate on.
+	Gate *Gate `json:"gate"`
+	// Base is the commit that the branch forks from, and From the one where the
+	// session's own work starts: they differ when uncommitted work was included.
+	Base string `json:"base_sha"`
+	From string `json:"from_sha"`
+	Tip  string `json:"tip_sha"`
+	Tree string `json:"tree"`
+}
+
+// Gate is the command whose success makes a run pass.
+type Gate struct {
+	Command []string `json:"command"`
+	// Dir is relative to the workspace.
+	Dir    string `json:"dir,omitempty"`
+	Source string `json:"source"`
+}
+
+// LauncherChanged records a detach. It lifts a pause.
+type LauncherChanged struct {
+	Launcher Launcher `json:"launcher"`
+}
+
+// Restarted records that part of a live session was brought back.
+type Restarted struct {
+	// Actor is the name of the actor that crashed, or one of the constants below.
+	Actor string `json:"actor"`
+	Cause string `json:"cause,omitempty"`
+	// Alone is set when the session is under suspicion of killing the daemon.
+	Alone bool `json:"alone,omitempty"`
+}
+
+// What a Restarted event names when it is not an actor.
+const (
+	RestartDaemon  = "daemon"
+	RestartUpgrade = "upgrade"
+	RestartJail    = "jail"
+)
+
+// Cleared records that a suspect session ran alone without killing the daemon.
+type Cleared struct{}
+
+// MessageQueued holds a user message. The next TurnStarted delivers it.
+type MessageQueued struct {
+	Kind MessageKind `json:"kind"`
+	// Now interrupts whatever is in flight.
+	Now bool `json:"now,omitempty"`
+	// RequestID makes a repeated request harmless.
+	RequestID string `json:"request_id,omitempty"`
+}
+
+// MessageKind says where a user message came from.
+type MessageKind string
+
+// The kinds of user message. All but a notice are the operator's words.
+const (
+	KindTask   MessageKind = "task"
+	KindSteer  MessageKind = "steer"
+	KindAnswer MessageKind = "answer"
+	KindNotice MessageKind = "notice"
+)
+
+// TurnStarted precedes a model call. A call that is sent again keeps its turn.
+type TurnStarted struct {
+	Turn int `json:"turn"`
+}
+
+// ModelRetried voids the deltas of a failed attempt.
+type ModelRetried struct {
+	Attempt int     `json:"attempt"`
+	Of      int     `json:"of"`
+	WaitS   float64 `json:"wait_s"`
+	Cause   string  `json:"cause"`
+	Usage   Usage   `json:"usage,omitzero"`
+}
+
+// ModelReplied carries the assistant's message.
+type ModelReplied struct {
+	Usage  Usage `json:"usage"`
+	CutOff bool  `json:"cut_off,omitempty"`
+	// ContextWindow is the model's, or 0 when it is unknown.
+	ContextWindow int64 `json:"context_window,omitempty"`
+}
+
+// ApprovalAsked blocks the session until an ApprovalAnswered.
+type ApprovalAsked struct {
+	Approval
+}
+
+// ApprovalAnswered settles the open approval.
+type ApprovalAnswered struct {
+	ID       string `json:"id"`
+	Approved bool   `json:"approved"`
+	// Standing extends the answer to the rest of the session.
+	Standing  bool   `json:"standing,omitempty"`
+	Source    string `json:"source"`
+	RequestID string `json:"request_id,omitempty"`
+}
+
+// QuestionAsked records an ask_user call.
+type QuestionAsked struct {
+	ID        string     `json:"id"`
+	CallID    string     `json:"call_id"`
+	Blocking  bool       `json:"blocking"`
+	Questions []Question `json:"questions"`
+}
+
+// QuestionAnswered holds one answer for each question of a set. None means nobody was there.
+type QuestionAnswered struct {
+	ID        string   `json:"id"`
+	Answers   []string `json:"answers"`
+	RequestID string   `json:"request_id,omitempty"`
+}
+
+// ToolStarted is synced before a tool runs, so that no crash runs it twice.
+type ToolStarted struct {
+	CallID  string `json:"call_id"`
+	Name    string `json:"name"`
+	Summary string `json:"summary"`
+	// Writes is set when the tool may change the workspace.
+	Writes bool `json:"writes,omitempty"`
+}
+
+// ToolFinished carries a call's result. Every call gets one, whether it ran or not.
+type ToolFinished struct {
+	CallID string `json:"call_id"`
+	Name   string `json:"name"`
+	OK     bool   `json:"ok"`
+	// Unknown is set when a crash hid the outcome.
+	Unknown  bool   `json:"unknown,omitempty"`
+	ExitCode *int   `json:"exit_code,omitempty"`
+	Diff     string `json:"diff,omitempty"`
+}
+
+// GateStarted names the tree that the gate is about to run on.
+type GateStarted struct {
+	Tree string `json:"tree"`
+}
+
+// GateFinished is the gate's word on a tree. GateUnverified means that it was cut short.
+type GateFinished struct {
+	Tree     string   `json:"tree"`
+	Word     GateWord `json:"word"`
+	ExitCode int      `json:"exit_code"`
+	Seconds  float64  `json:"seconds"`
+	Output   string   `json:"output"`
+}
+
+// Committed records a commit on the session's branch.
+type Committed struct {
+	Turn    int        `json:"turn"`
+	SHA     string     `json:"sha"`
+	Tree    string     `json:"tree"`
+	Subject string     `json:"subject"`
+	Files   []FileStat `json:"files"`
+	Patch   string     `json:"patch"`
+}
+
+// FileStat counts the lines that a commit changed in one file.
+type FileStat struct {
+	Path    string `json:"path"`
+	Added   int    `json:"added"`
+	Deleted int    `json:"deleted"`
+}
+
+// TreeRead records a look at the workspace that made no commit: nothing had
+// changed, commits are off, or the commit failed with Error.
+type TreeRead struct {
+	Tree  string `json:"tree"`
+	Error string `json:"error,omitempty"`
+}
+
+// Paused holds the session before its next step, until a Continued or a steer.
+type Paused struct {
+	// AfterCommit marks the pause of an interactive run.
+	AfterCommit bool `json:"after_commit,omitempty"`
+}
+
+// Continued lifts a pause.
+type Continued struct{}
+
+// Undone takes the conversation back to before the operator's message at Before.
+type Undone struct {
+	Before int64  `json:"before"`
+	Text   string `json:"text"`
+}
+
+// Noted is something that the operator should know.
+type Noted struct {
+	Warning bool   `json:"warning,omitempty"`
+	Text    string `json:"text"`
+}
+
+// Stopping records the decision to end. Ended follows once the work is put away.
+type Stopping struct {
+	Reason    EndReason `json:"reason"`
+	AfterTurn bool      `json:"after_turn,omitempty"`
+	// ClosedPipe marks an interruption by the reader of the output going away.
+	ClosedPipe bool `json:"closed_pipe,omitempty"`
+	// Detail is the cause and the next step; Summary is the model's closing words.
+	Detail  string          `json:"detail,omitempty"`
+	Summary string          `json:"summary,omitempty"`
+	Result  json.RawMessage `json:"result,omitempty"`
+}
+
+// Ended closes an execution.
+type Ended struct {
+	Reason   EndReason `json:"reason"`
+	Headline string    `json:"headline"`
+	ExitCode int       `json:"exit_code"`
+	Detail   string    `json:"detail,omitempty"`
+	Summary  string    `json:"summary,omitempty"`
+}
+
+// Merged records that the session's work landed.
+type Merged struct {
+	Into   string `json:"into"`
+	SHA    string `json:"sha"`
+	Method string `json:"method"`
+}

@@ -1,0 +1,167 @@
+package messages
+
+import (
+	"slices"
+	"strings"
+)
+
+// Apply folds one event into the view. It never changes memory that an earlier
+// copy of the view can reach, so copies may be handed to other goroutines.
+func (v *View) Apply(event Event) {
+	v.Seq, v.UpdatedAt = event.Seq, event.TS
+	v.applyLife(event)
+	v.applyWork(event.Body)
+	v.applyOperator(event.Body)
+
+	v.OperatorBlocked = v.Approval != nil || v.Parked() != nil
+	switch {
+	case v.PinnedGate == nil:
+		v.Gate = GateNone
+	case v.LastVerify != nil && v.LastVerify.Tree == v.Tree:
+		v.Gate = v.LastVerify.Word
+	default:
+		v.Gate = GateUnverified
+	}
+	switch {
+	case !v.Live:
+	case v.OperatorBlocked:
+		v.Status = StatusWaiting
+	case v.Paused:
+		v.Status = StatusPaused
+	default:
+		v.Status = StatusRunning
+	}
+}
+
+func (v *View) applyLife(event Event) {
+	switch body := event.Body.(type) {
+	case SessionStarted:
+		v.SessionID, v.Mode, v.Task, v.StartedAt = body.SessionID, body.Mode, body.Task, event.TS
+		v.RepoID, v.Repository, v.Workspace = body.RepoID, body.Repository, body.Workspace
+		v.Branch, v.BaseBranch = body.Branch, body.BaseBranch
+		v.Children, v.Questions = []string{}, []QuestionSet{}
+	case ExecutionStarted:
+		v.startExecution(body)
+		v.ExecutionSeq = event.Seq
+	case LauncherChanged:
+		v.Launcher, v.Paused = body.Launcher, false
+	case Restarted:
+		v.Restarts++
+		if body.Actor == RestartDaemon {
+			v.Deaths++
+			if v.OnTrial {
+				v.TrialDeaths++
+			}
+			v.OnTrial = body.Alone
+		}
+	case Cleared:
+		v.OnTrial = false
+	case Ended:
+		v.Live, v.Paused, v.Status = false, false, body.Headline
+		v.StopReason, v.ExitCode = &body.Reason, &body.ExitCode
+		v.Detail, v.EndSummary = body.Detail, body.Summary
+		v.Approval = nil
+		v.changeQuestions(func(set *QuestionSet) { set.Blocking = false })
+	case Merged:
+		v.Unmerged, v.MergedInto = false, body.Into
+	}
+}
+
+func (v *View) startExecution(start ExecutionStarted) {
+	v.Executions++
+	v.Live, v.StopReason, v.ExitCode, v.Detail, v.EndSummary, v.UndoneText = true, nil, nil, "", "", ""
+	v.Launcher, v.Options, v.Model, v.Isolation = start.Launcher, start.Options, start.Model, start.Isolation
+	v.ContinuedTask, v.TaskLine = start.Steer, Headline(v.Task, taskLineRunes)
+	if start.Steer != "" {
+		v.TaskLine += "\ncontinued: " + Headline(start.Steer, taskLineRunes)
+	}
+	if start.Gate == nil || v.PinnedGate == nil || !slices.Equal(start.Gate.Command, v.PinnedGate.Command) {
+		v.LastVerify = nil
+	}
+	v.PinnedGate = start.Gate
+	v.BaseSHA, v.FromSHA, v.TipSHA, v.Tree = start.Base, start.From, start.Tip, start.Tree
+	v.Deaths, v.TrialDeaths, v.OnTrial = 0, 0, false
+}
+
+func (v *View) applyWork(body Body) {
+	switch body := body.(type) {
+	case TurnStarted:
+		v.Turn = body.Turn
+	case ModelRetried:
+		v.Usage = v.Usage.Plus(body.Usage)
+	case ModelReplied:
+		v.Usage, v.ContextPct = v.Usage.Plus(body.Usage), nil
+		if body.ContextWindow > 0 {
+			percent := int(min(100, 100*(body.Usage.PromptTokens()+body.Usage.OutputTokens)/body.ContextWindow))
+			v.ContextPct = &percent
+		}
+	case ToolFinished:
+		if !body.Unknown {
+			v.Deaths, v.TrialDeaths, v.OnTrial = 0, 0, false
+		}
+	case GateFinished:
+		v.LastVerify = &Verdict{Tree: body.Tree, Word: body.Word, ExitCode: body.ExitCode}
+	case Committed:
+		v.Commits++
+		v.TipSHA, v.Tree, v.Unmerged, v.MergedInto = body.SHA, body.Tree, true, ""
+	case TreeRead:
+		v.Tree = body.Tree
+	}
+}
+
+func (v *View) applyOperator(body Body) {
+	switch body := body.(type) {
+	case ApprovalAsked:
+		v.Approval = &body.Approval
+	case ApprovalAnswered:
+		v.Approval = nil
+	case QuestionAsked:
+		v.Questions = append(slices.Clip(v.Questions), QuestionSet{
+			ID: body.ID, CallID: body.CallID, Blocking: body.Blocking, Questions: body.Questions, Answers: []string{},
+		})
+	case QuestionAnswered:
+		v.changeQuestions(func(set *QuestionSet) {
+			if set.ID == body.ID {
+				set.Answered, set.Answers = true, append([]string{}, body.Answers...)
+			}
+		})
+	case ToolFinished:
+		v.Approval = nil
+		if v.Parked() != nil {
+			v.changeQuestions(func(set *QuestionSet) { set.Blocking = set.Blocking && set.Answered })
+		}
+	case MessageQueued:
+		v.Paused = v.Paused && body.Kind != KindSteer
+	case TurnStarted:
+		v.Approval = nil
+	case Paused:
+		v.Paused = true
+	case Continued:
+		v.Paused = false
+	case Undone:
+		v.UndoneText = body.Text
+	}
+}
+
+func (v *View) changeQuestions(change func(*QuestionSet)) {
+	v.Questions = slices.Clone(v.Questions)
+	for i := range v.Questions {
+		change(&v.Questions[i])
+	}
+}
+
+const taskLineRunes = 200
+
+// Headline returns the first line of text that is not blank, cut to at most limit characters.
+func Headline(text string, limit int) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	line = strings.TrimSpace(line)
+	count, cut := 0, 0
+	for at := range line {
+		if count == limit {
+			return line[:cut] + "…"
+		}
+		count, cut = count+1, at
+	}
+	return line
+}

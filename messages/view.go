@@ -1,0 +1,137 @@
+package messages
+
+import "time"
+
+// ModeRun is the mode of a session that edits a repository.
+const ModeRun = "run"
+
+// The Status of a live session. An ended one has its headline.
+const (
+	StatusRunning = "running"
+	StatusWaiting = "waiting"
+	StatusPaused  = "paused"
+)
+
+// View is what every surface shows of a session: the fold of its events.
+type View struct {
+	SessionID string   `json:"session_id"`
+	Mode      string   `json:"mode"`
+	ParentID  *string  `json:"parent_id"`
+	Children  []string `json:"children"`
+
+	Task          string `json:"task"`
+	TaskLine      string `json:"task_line"`
+	ContinuedTask string `json:"continued_task"`
+
+	Live       bool       `json:"live"`
+	Status     string     `json:"status"`
+	StopReason *EndReason `json:"stop_reason"`
+	ExitCode   *int       `json:"exit_code"`
+	Detail     string     `json:"detail"`
+	EndSummary string     `json:"end_summary"`
+
+	Turn       int   `json:"turn"`
+	Executions int   `json:"executions"`
+	Restarts   int   `json:"restarts"`
+	Usage      Usage `json:"usage"`
+	// ContextPct is how full the last call left the model's window, when that is known.
+	ContextPct *int `json:"context_pct"`
+
+	// Gate is the word on Tree. An edit after a check makes it unverified again.
+	Gate       GateWord `json:"gate"`
+	PinnedGate *Gate    `json:"pinned_gate"`
+	LastVerify *Verdict `json:"last_verify"`
+
+	OperatorBlocked bool          `json:"operator_blocked"`
+	Paused          bool          `json:"paused"`
+	Approval        *Approval     `json:"approval"`
+	Questions       []QuestionSet `json:"questions"`
+	UndoneText      string        `json:"undone_text"`
+
+	RepoID     string `json:"repo_id"`
+	Repository string `json:"repository"`
+	Workspace  string `json:"workspace"`
+	Branch     string `json:"branch"`
+	BaseBranch string `json:"base_branch"`
+	BaseSHA    string `json:"base_sha"`
+	FromSHA    string `json:"from_sha"`
+	TipSHA     string `json:"tip_sha"`
+	Tree       string `json:"tree"`
+	Commits    int    `json:"commits"`
+	Unmerged   bool   `json:"unmerged"`
+	MergedInto string `json:"merged_into"`
+
+	Model     string   `json:"model"`
+	Isolation string   `json:"isolation"`
+	Options   Options  `json:"options"`
+	Launcher  Launcher `json:"launcher"`
+	// Deaths counts the daemon's deaths since the session last made progress,
+	// and TrialDeaths those among them when it was the only suspect running.
+	Deaths      int  `json:"daemon_deaths,omitempty"`
+	TrialDeaths int  `json:"trial_deaths,omitempty"`
+	OnTrial     bool `json:"on_trial,omitempty"`
+
+	Seq       int64     `json:"seq"`
+	StartedAt time.Time `json:"started_at"`
+	UpdatedAt time.Time `json:"updated_at"`
+	// ExecutionSeq is where the latest execution starts in the journal.
+	ExecutionSeq int64 `json:"execution_seq"`
+}
+
+// Key names the session among all repositories, as ids are unique only within one.
+func (v *View) Key() string { return SessionKey(v.SessionID, v.RepoID) }
+
+// SessionKey joins an id and its repository's id. Neither holds an @ or a slash.
+func SessionKey(id, repoID string) string { return id + "@" + repoID }
+
+// Verdict is the gate's word on one tree.
+type Verdict struct {
+	Tree     string   `json:"tree"`
+	Word     GateWord `json:"word"`
+	ExitCode int      `json:"exit_code"`
+}
+
+// Approval is a call that waits for the operator's yes or no.
+type Approval struct {
+	ID     string `json:"id"`
+	Prompt string `json:"prompt"`
+	CallID string `json:"call_id"`
+}
+
+// QuestionSet is the questions of one ask_user call.
+type QuestionSet struct {
+	ID       string `json:"id"`
+	Answered bool   `json:"answered"`
+	// Blocking is true while the call that asked is still waiting.
+	Blocking  bool       `json:"blocking"`
+	Questions []Question `json:"questions"`
+	Answers   []string   `json:"answers"`
+	CallID    string     `json:"call_id"`
+}
+
+// Question is one thing that the model asks. Options are suggestions.
+type Question struct {
+	Question string   `json:"question"`
+	Options  []string `json:"options"`
+}
+
+// Unanswered returns the question sets that still take an answer.
+func (v *View) Unanswered() []QuestionSet {
+	var open []QuestionSet
+	for _, set := range v.Questions {
+		if !set.Answered {
+			open = append(open, set)
+		}
+	}
+	return open
+}
+
+// Parked returns the question set that the session is waiting on, if any.
+func (v *View) Parked() *QuestionSet {
+	for i, set := range v.Questions {
+		if set.Blocking && !set.Answered {
+			return &v.Questions[i]
+		}
+	}
+	return nil
+}

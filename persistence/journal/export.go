@@ -1,0 +1,110 @@
+package journal
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/google/renameio/v2"
+
+	"github.com/troupe-agent/troupe/messages"
+)
+
+const logName = "logs.jsonl"
+
+// SessionDir is where a session's readable export lives.
+func SessionDir(stateDir, key string) string {
+	id, repoID, _ := strings.Cut(key, "@")
+	return filepath.Join(stateDir, "repos", repoID, "sessions", id)
+}
+
+type manifest struct {
+	Format int `json:"format"`
+	messages.View
+}
+
+// Export writes a session's directory: every event in logs.jsonl, the view in
+// manifest.json, and receipt.json. pending are events about to be written, so that
+// whoever sees a session's end finds its export already there.
+func (s *Store) Export(stateDir, key string, pending ...messages.Event) error {
+	dir := SessionDir(stateDir, key)
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	view, err := s.View(key)
+	if err != nil {
+		return err
+	}
+	var receipt messages.Receipt
+	err = replace(filepath.Join(dir, logName), func(w io.Writer) error {
+		write := func(line []byte) error {
+			if bearsOnReceipt(line) {
+				var event messages.Event
+				if err := event.UnmarshalJSON(line); err != nil {
+					return err
+				}
+				receipt.Apply(event)
+			}
+			_, err := w.Write(append(line, '\n'))
+			return err
+		}
+		if err := s.lines(key, 0, write); err != nil {
+			return err
+		}
+		for _, event := range pending {
+			view.Apply(event)
+			line, err := event.MarshalJSON()
+			if err == nil {
+				err = write(line)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	receipt.Close(view)
+	if err := replaceJSON(filepath.Join(dir, "receipt.json"), receipt); err != nil {
+		return err
+	}
+	return replaceJSON(filepath.Join(dir, "manifest.json"), manifest{Format: format, View: view})
+}
+
+// bearsOnReceipt spares a long session's export the decoding of nearly all its events.
+func bearsOnReceipt(line []byte) bool {
+	_, rest, _ := bytes.Cut(line, []byte(`"type":"`))
+	kind, _, _ := bytes.Cut(rest, []byte(`"`))
+	return string(kind) == messages.ExecutionStarted{}.Type() || string(kind) == messages.GateFinished{}.Type()
+}
+
+func replaceJSON(path string, value any) error {
+	return replace(path, func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(value)
+	})
+}
+
+// replace swaps in a private file once it is whole and synced.
+func replace(path string, write func(io.Writer) error) error {
+	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(filepath.Dir(path)), renameio.WithStaticPermissions(0o600))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }()
+	buffered := bufio.NewWriterSize(file, 64<<10)
+	if err := write(buffered); err != nil {
+		return err
+	}
+	if err := buffered.Flush(); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
+}

@@ -1,0 +1,174 @@
+package journal
+
+import (
+	"bufio"
+	"compress/gzip"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"go.uber.org/zap"
+
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// backupMark is the comment in the gzip header of a backup. The rest is every
+// session's events, one a line, as in logs.jsonl.
+const backupMark = "troupe backup 1"
+
+// Backup writes every session to a file that does not exist yet, and counts them.
+func (s *Store) Backup(path string) (int, error) {
+	if _, err := os.Lstat(path); err == nil {
+		return 0, fmt.Errorf("%s already exists; name a new file", path)
+	}
+	keys := s.Keys("")
+	err := replace(path, func(w io.Writer) error {
+		packed := gzip.NewWriter(w)
+		packed.Comment = backupMark
+		for _, key := range keys {
+			if err := s.lines(key, 0, func(line []byte) error {
+				_, err := packed.Write(append(line, '\n'))
+				return err
+			}); err != nil {
+				return err
+			}
+		}
+		return packed.Close()
+	})
+	if err != nil {
+		return 0, fmt.Errorf("cannot write the backup: %w; name a file in a writable directory with room", err)
+	}
+	return len(keys), nil
+}
+
+// Replaced reports on a Restore or a Rebuild.
+type Replaced struct {
+	Sessions int
+	// KeptAt is where the earlier store was moved to, if there was one.
+	KeptAt   string
+	Warnings []string
+}
+
+// Restore replaces the store with a backup's sessions. A bad backup changes nothing.
+// The caller holds the daemon's lock.
+func Restore(stateDir, path string) (Replaced, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return Replaced{}, fmt.Errorf("cannot read the backup: %w", err)
+	}
+	defer file.Close()
+	unpacked, err := gzip.NewReader(file)
+	if err != nil || unpacked.Comment != backupMark {
+		return Replaced{}, fmt.Errorf("%s is not a backup that this troupe reads; `troupe daemon backup FILE` makes one", path)
+	}
+	return replaceStore(stateDir, func(s *Store, _ *Replaced) error {
+		if err := s.load(unpacked); err != nil {
+			return fmt.Errorf("cannot restore %s: %w; nothing was changed", path, err)
+		}
+		// A directory that is there may be newer than the backup, and `rebuild` can still use it.
+		for _, key := range s.Keys("") {
+			if _, err := os.Stat(SessionDir(stateDir, key)); errors.Is(err, fs.ErrNotExist) {
+				if err := s.Export(stateDir, key); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// Rebuild replaces the store with one made from every session's logs.jsonl. A damaged
+// log gives what it holds up to the damage, and a warning. The caller holds the daemon's lock.
+func Rebuild(stateDir string) (Replaced, error) {
+	logs, err := fs.Glob(os.DirFS(stateDir), "repos/*/sessions/*/"+logName)
+	if err != nil {
+		return Replaced{}, err
+	}
+	return replaceStore(stateDir, func(s *Store, report *Replaced) error {
+		for _, name := range logs {
+			file, err := os.Open(filepath.Join(stateDir, name))
+			if err == nil {
+				err = s.load(file)
+				_ = file.Close()
+			}
+			if errors.Is(err, ErrNoSpace) {
+				return err
+			}
+			if err != nil {
+				report.Warnings = append(report.Warnings, fmt.Sprintf("%s: %v; the events before that were kept", name, err))
+			}
+		}
+		return nil
+	})
+}
+
+func replaceStore(stateDir string, fill func(*Store, *Replaced) error) (report Replaced, err error) {
+	dir := Dir(stateDir)
+	fresh := dir + ".new"
+	if err := os.RemoveAll(fresh); err != nil {
+		return report, err
+	}
+	defer os.RemoveAll(fresh)
+	s, err := Open(fresh, zap.NewNop())
+	if err != nil {
+		return report, err
+	}
+	err = fill(s, &report)
+	report.Sessions = len(s.Keys(""))
+	if err := errors.Join(err, s.Close()); err != nil {
+		return report, err
+	}
+	keptAt := dir + ".before-" + time.Now().UTC().Format("20060102T150405.000")
+	if err := os.Rename(dir, keptAt); err == nil {
+		report.KeptAt = keptAt
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return report, err
+	}
+	return report, os.Rename(fresh, dir)
+}
+
+// load writes the events of whole sessions, up to the first bad line.
+func (s *Store) load(r io.Reader) (err error) {
+	var batch Batch
+	size := 0
+	flush := func() error {
+		if len(batch.Events) == 0 {
+			return nil
+		}
+		err := s.Write(batch)[0]
+		batch.Events, size = nil, 0
+		return err
+	}
+	defer func() { err = errors.Join(err, flush()) }()
+	lines, last := bufio.NewReader(r), int64(0)
+	for number := 1; ; number++ {
+		line, err := lines.ReadBytes('\n')
+		if len(line) == 0 && errors.Is(err, io.EOF) {
+			return nil
+		}
+		var event messages.Event
+		if err == nil || errors.Is(err, io.EOF) {
+			err = event.UnmarshalJSON(line)
+		}
+		if err != nil {
+			return fmt.Errorf("line %d is damaged (%w)", number, err)
+		}
+		start, starts := event.Body.(messages.SessionStarted)
+		if starts || size > groupBytes/2 {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
+		if starts {
+			batch.Key, last = messages.SessionKey(start.SessionID, start.RepoID), 0
+		}
+		if last++; event.Seq != last || !filepath.IsLocal(SessionDir(".", batch.Key)) || batch.Key == "" {
+			return fmt.Errorf("line %d is out of place", number)
+		}
+		batch.Events, size = append(batch.Events, event), size+min(len(line), 2*largeValue)+3*entryOverhead
+	}
+}

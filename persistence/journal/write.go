@@ -1,0 +1,210 @@
+package journal
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"strings"
+
+	"github.com/dgraph-io/badger/v4"
+
+	"github.com/troupe-agent/troupe/messages"
+)
+
+const (
+	// viewEvery bounds the events that reading a live session's view has to fold.
+	viewEvery = 128
+	// groupBytes keeps a transaction well under Badger's cap for our memtable size.
+	groupBytes = 512 << 10
+	// entryOverhead is a generous guess at Badger's framing of one entry.
+	entryOverhead = 128
+)
+
+// ErrStale means that the events do not follow the session's last one. It fences
+// off a writer that was abandoned, or that lost a race.
+var ErrStale = errors.New("the session has moved on")
+
+// Batch is events of one session that are written all or not at all.
+type Batch struct {
+	Key    string
+	Events []messages.Event
+	// Checkpoint, if set, replaces the session actor's snapshot.
+	Checkpoint []byte
+	// Urgent marks the last words of a session on a full disk.
+	Urgent bool
+}
+
+type entry struct {
+	key, value []byte
+	remove     bool
+}
+
+// group is batches that share one transaction, and so one sync.
+type group struct {
+	entries  []entry
+	members  []int
+	sessions map[string]bool
+	bytes    int64
+}
+
+// Write syncs the batches, as many at a time as fit, and returns each one's result.
+// Writing a batch that is already there succeeds and changes nothing.
+func (s *Store) Write(batches ...Batch) []error {
+	results := make([]error, len(batches))
+	open := group{sessions: map[string]bool{}}
+	commit := func() {
+		err := s.commit(open.entries)
+		for _, member := range open.members {
+			results[member] = err
+		}
+		open = group{sessions: map[string]bool{}}
+	}
+	for i, batch := range batches {
+		if open.sessions[batch.Key] {
+			commit()
+		}
+		entries, err := s.prepare(batch)
+		total, inline := sizes(entries)
+		if err == nil {
+			err = s.space.admit(total, batch.Urgent)
+		}
+		if err != nil {
+			results[i] = err
+			continue
+		}
+		if open.bytes+inline > groupBytes {
+			commit()
+		}
+		open.entries, open.members = append(open.entries, entries...), append(open.members, i)
+		open.sessions[batch.Key], open.bytes = true, open.bytes+inline
+	}
+	commit()
+	return results
+}
+
+// sizes returns the bytes that entries take on disk, and those that count against a transaction.
+func sizes(entries []entry) (total, inline int64) {
+	for _, e := range entries {
+		size := int64(len(e.key) + entryOverhead)
+		total += size + int64(len(e.value))
+		if len(e.value) < largeValue {
+			size += int64(len(e.value))
+		}
+		inline += size
+	}
+	return total, inline
+}
+
+func (s *Store) commit(entries []entry) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	return s.db.Update(func(txn *badger.Txn) (err error) {
+		for _, e := range entries {
+			if e.remove {
+				err = txn.Delete(e.key)
+			} else {
+				err = txn.Set(e.key, e.value)
+			}
+			if err != nil {
+				break
+			}
+		}
+		return err
+	})
+}
+
+func (s *Store) prepare(batch Batch) (entries []entry, err error) {
+	err = s.db.View(func(txn *badger.Txn) error {
+		if written, err := checkPlace(txn, batch); written || err != nil {
+			return err
+		}
+		refresh := false
+		for _, event := range batch.Events {
+			if entries, err = appendEvent(entries, batch.Key, event); err != nil {
+				return err
+			}
+			refresh = refresh || event.Seq%viewEvery == 0 || changesListing(event.Body)
+		}
+		if batch.Checkpoint != nil {
+			entries = append(entries, entry{key: []byte(checkpointPrefix + batch.Key + "/"), value: batch.Checkpoint})
+		}
+		if refresh {
+			entries, err = appendView(entries, txn, batch)
+		}
+		return err
+	})
+	return entries, err
+}
+
+// checkPlace makes sure that the batch comes right after the session's last event.
+func checkPlace(txn *badger.Txn, batch Batch) (written bool, err error) {
+	first := batch.Events[0]
+	for i, event := range batch.Events {
+		if event.Seq != first.Seq+int64(i) {
+			return false, ErrStale
+		}
+	}
+	stored, err := get(txn, seqKey(eventPrefix, batch.Key, first.Seq))
+	if err != nil {
+		return false, err
+	}
+	if stored != nil {
+		var there messages.Event
+		if json.Unmarshal(stored, &there) == nil && there.TS.Equal(first.TS) && there.Body.Type() == first.Body.Type() {
+			return true, nil
+		}
+		return false, ErrStale
+	}
+	if first.Seq != 1 {
+		if _, err := txn.Get(seqKey(eventPrefix, batch.Key, first.Seq-1)); err != nil {
+			return false, ErrStale
+		}
+	}
+	return false, nil
+}
+
+func appendEvent(entries []entry, key string, event messages.Event) ([]entry, error) {
+	if event.Message != nil {
+		message, err := json.Marshal(event.Message)
+		if err != nil {
+			return nil, err
+		}
+		prefix := transcriptPrefix
+		if len(message) >= largeValue {
+			prefix = objectPrefix
+		}
+		entries = append(entries, entry{key: seqKey(prefix, key, event.Seq), value: message})
+		event.Message = nil
+	}
+	switch event.Body.(type) {
+	case messages.ExecutionStarted:
+		_, repoID, _ := strings.Cut(key, "@")
+		recent := binary.BigEndian.AppendUint64([]byte(recentPrefix+repoID+"/"), uint64(event.TS.UnixNano()))
+		entries = append(entries, entry{key: append(recent, key...)}, entry{key: []byte(livePrefix + key)})
+	case messages.Ended:
+		entries = append(entries, entry{key: []byte(livePrefix + key), remove: true})
+	}
+	value, err := event.MarshalJSON()
+	return append(entries, entry{key: seqKey(eventPrefix, key, event.Seq), value: value}), err
+}
+
+func changesListing(body messages.Body) bool {
+	switch body.(type) {
+	case messages.SessionStarted, messages.ExecutionStarted, messages.Ended, messages.Merged:
+		return true
+	}
+	return false
+}
+
+func appendView(entries []entry, txn *badger.Txn, batch Batch) ([]entry, error) {
+	view, err := readView(txn, batch.Key)
+	if err != nil && !errors.Is(err, ErrNotFound) {
+		return nil, err
+	}
+	for _, event := range batch.Events {
+		view.Apply(event)
+	}
+	value, err := json.Marshal(storedView{Version: viewVersion, View: view})
+	return append(entries, entry{key: []byte(viewPrefix + batch.Key), value: value}), err
+}
