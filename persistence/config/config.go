@@ -7,8 +7,9 @@
 //	default  its value when no layer sets it
 //	enum     the allowed strings, separated by spaces
 //	min, max the allowed range
+//	alias    from=to: another spelling of a value
 //	is       marks: inert (accepted, but without effect), unlimited (-1 is
-//	         allowed), paths, url, secret
+//	         allowed), off ("off" means 0), paths, url, variable, secret
 //	doc      one line for the manual
 package config
 
@@ -30,7 +31,7 @@ type Config struct {
 	MCP        MCP                 `json:"mcp" is:"inert"`
 
 	Preset  string                     `json:"preset" doc:"The preset to apply: no_review, review, deep_review, one of your own, or none."`
-	Presets map[string]json.RawMessage `json:"presets,omitempty" is:"secret" doc:"A preset of your own: a table of any other keys."`
+	Presets map[string]json.RawMessage `json:"presets,omitempty" doc:"A preset of your own: a table of any other keys."`
 
 	Skills    json.RawMessage `json:"skills,omitempty" is:"inert secret" doc:"Skill settings."`
 	Telemetry json.RawMessage `json:"telemetry,omitempty" is:"inert secret" doc:"Telemetry export settings."`
@@ -44,7 +45,7 @@ type Config struct {
 type Provider struct {
 	Backend            string            `json:"backend" enum:"anthropic openai responses" doc:"The wire protocol; openai is Chat Completions."`
 	BaseURL            string            `json:"base_url" is:"url" doc:"The address of the API."`
-	APIKeyEnv          string            `json:"api_key_env" doc:"The name of the environment variable that holds the key."`
+	APIKeyEnv          string            `json:"api_key_env" is:"variable" doc:"The name of the environment variable that holds the key."`
 	TokenCommand       []string          `json:"token_command" is:"secret" doc:"A command, as an argument list, that prints a token to use as the key."`
 	ExtraHeaders       map[string]string `json:"extra_headers,omitempty" is:"secret" doc:"A header added to each request."`
 	ExtraQuery         map[string]string `json:"extra_query,omitempty" is:"secret" doc:"A query parameter added to each request."`
@@ -77,8 +78,8 @@ type Models struct {
 
 // Role is a model and its sampling keys.
 type Role struct {
-	Model       string   `json:"model" doc:"provider/model, split at the first slash."`
-	Effort      string   `json:"effort" enum:"none minimal low medium high xhigh max" doc:"Reasoning effort; not sent when unset."`
+	Model       string   `json:"model" doc:"The provider and the model id, joined by a slash."`
+	Effort      string   `json:"effort" enum:"none minimal low medium high xhigh max" alias:"off=none" doc:"Reasoning effort; not sent when unset."`
 	Temperature *float64 `json:"temperature" min:"0" max:"2" doc:"Sampling temperature; not sent when unset."`
 }
 
@@ -100,7 +101,7 @@ type Sandbox struct {
 // Git says how a run's work is committed and landed.
 type Git struct {
 	DirtyTree      string   `json:"dirty_tree" default:"ask" enum:"ask stash include" doc:"What a run does with your uncommitted changes."`
-	Control        string   `json:"control" default:"troupe" enum:"troupe model" doc:"Who makes commits; \"agent6\" is read as \"troupe\"."`
+	Control        string   `json:"control" default:"troupe" enum:"troupe model" alias:"agent6=troupe" doc:"Who makes commits."`
 	CommitPerTurn  bool     `json:"commit_per_turn" default:"true" doc:"Commit after each turn that changed a file."`
 	MergeMethod    string   `json:"merge_method" default:"tasks" enum:"tasks squash merge ff_only" doc:"How a run's commits land on your branch."`
 	AutoMerge      bool     `json:"auto_merge" default:"false" doc:"Land a run that the model finished."`

@@ -1,0 +1,145 @@
+package config
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// Sources is everything that Load reads.
+type Sources struct {
+	Env        []string  // NAME=value, as os.Environ gives it
+	Repository string    // the repository's path; "" outside one
+	Files      []string  // from --config; a later file wins
+	Preset     string    // from --preset; "none" selects none
+	Flags      []Setting // a later one wins
+}
+
+// Setting is a key that a flag sets. Value is a string, bool, number or []string.
+type Setting struct {
+	Key   string
+	Value any
+	Flag  string
+}
+
+// Loaded is the effective configuration, with the origin of each key.
+type Loaded struct {
+	Config
+	Warnings []string
+
+	env     []string
+	origins map[string]origin
+	secrets secrets
+}
+
+type layer struct {
+	name string
+	root *node
+}
+
+// Load combines the layers, lowest first: defaults, the providers that the
+// environment defines, the global file, the repository's, --config files, flags.
+func Load(s Sources) (*Loaded, error) {
+	dirs, err := DirsFrom(s.Env)
+	if err != nil {
+		return nil, err
+	}
+	l := &Loaded{env: s.Env, secrets: readSecrets(filepath.Join(dirs.Config, "secrets.toml"))}
+	layers, err := s.layers(dirs)
+	if err != nil {
+		return nil, err
+	}
+	d := &decoder{home: dirs.Home, repository: s.Repository, origins: map[string]origin{}}
+	if layers, err = withPreset(layers, *d); err != nil {
+		return nil, err
+	}
+	schema().setDefaults(reflect.ValueOf(&l.Config).Elem())
+	for _, next := range append(l.environmentLayers(), layers...) {
+		if err := d.apply(&l.Config, next, ""); err != nil {
+			return nil, err
+		}
+	}
+	l.origins, l.Warnings = d.origins, append(l.Warnings, slices.Compact(d.ignored)...)
+	if l.secrets.unread != nil {
+		l.Warnings = append(l.Warnings, l.secrets.unread.Error())
+	}
+	if err := l.completeProviders(); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+func (s Sources) layers(dirs Dirs) ([]layer, error) {
+	type file struct{ layer, path string }
+	files := []file{{"global", filepath.Join(dirs.Config, "config.toml")}}
+	if s.Repository != "" {
+		files = append(files, file{"repo", filepath.Join(dirs.RepoDir(s.Repository), "config.toml")})
+	}
+	for _, path := range s.Files {
+		files = append(files, file{"file", path})
+	}
+	var layers []layer
+	for _, f := range files {
+		root, err := readDocument(f.path)
+		if isMissing(err) && f.layer != "file" {
+			continue
+		}
+		if err != nil {
+			return nil, err
+		}
+		layers = append(layers, layer{f.layer, root})
+	}
+	flags := s.Flags
+	if s.Preset != "" {
+		flags = append([]Setting{{Key: "preset", Value: s.Preset, Flag: "--preset"}}, flags...)
+	}
+	for _, flag := range flags {
+		layers = append(layers, layer{"flag", nest(flag.Flag, flag.Value, splitKey(flag.Key)...)})
+	}
+	return layers, nil
+}
+
+func isMissing(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// splitKey splits a dotted key at the dots outside double quotes.
+func splitKey(dotted string) []string {
+	quoted := false
+	parts := strings.FieldsFunc(dotted, func(r rune) bool {
+		quoted = quoted != (r == '"')
+		return r == '.' && !quoted
+	})
+	for i, part := range parts {
+		parts[i] = strings.Trim(part, `"`)
+	}
+	return parts
+}
+
+// nest makes a document that sets one key to a Go value.
+func nest(source string, value any, path ...string) *node {
+	n := &node{value: value, source: source}
+	switch v := reflect.Indirect(reflect.ValueOf(value)); {
+	case len(path) > 0:
+		n.value = table{path[0]: nest(source, value, path[1:]...)}
+	case v.CanInt():
+		n.value = v.Int()
+	case v.CanFloat():
+		n.value = v.Float()
+	case v.Kind() == reflect.String:
+		n.value = v.String()
+	case v.Kind() == reflect.Bool:
+		n.value = v.Bool()
+	case v.Kind() == reflect.Slice:
+		list := make([]*node, v.Len())
+		for i := range list {
+			list[i] = nest(source, v.Index(i).Interface())
+		}
+		n.value = list
+	}
+	return n
+}

@@ -1,0 +1,111 @@
+package config
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"unicode"
+)
+
+// secrets is what secrets.toml holds. No error about it quotes its content.
+type secrets struct {
+	path    string
+	keys    map[string]string
+	unread  error // it could not be read or understood
+	exposed error // others can read it
+}
+
+func readSecrets(path string) secrets {
+	s := secrets{path: path}
+	info, err := os.Stat(path)
+	if isMissing(err) {
+		return s
+	}
+	if err == nil && info.Mode().IsRegular() && info.Mode().Perm()&0o066 != 0 {
+		s.exposed = fmt.Errorf("%s is open to other users; run: chmod 600 %s", path, shellWord(path))
+	}
+	root, err := readDocument(path)
+	if syntax, ok := errors.AsType[*syntaxError](err); ok {
+		err = malformedSecrets(syntax.place)
+	}
+	if s.unread = err; err == nil {
+		s.keys, s.unread = storedKeys(root)
+	}
+	return s
+}
+
+func shellWord(path string) string {
+	if !strings.ContainsFunc(path, func(r rune) bool { return !isBare(r) && r != '/' && r != '.' }) {
+		return path
+	}
+	return "'" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+}
+
+func malformedSecrets(place string) error {
+	return fmt.Errorf(`%s: cannot read this line; write [providers.NAME] once, and under it api_key = "KEY"`, place)
+}
+
+func storedKeys(root *node) (map[string]string, error) {
+	keys := map[string]string{}
+	for _, section := range inOrder(root.value.(table)) {
+		if section == "telemetry" {
+			continue
+		}
+		providers, ok := root.child(section).value.(table)
+		if section != "providers" || !ok {
+			return nil, malformedSecrets(root.child(section).place())
+		}
+		for _, name := range inOrder(providers) {
+			entries, ok := providers[name].value.(table)
+			if !ok {
+				return nil, malformedSecrets(providers[name].place())
+			}
+			for _, field := range inOrder(entries) {
+				text, ok := entries[field].value.(string)
+				if field != "api_key" || !ok {
+					return nil, malformedSecrets(entries[field].place())
+				}
+				keys[name] = strings.TrimSpace(text)
+			}
+		}
+	}
+	return keys, nil
+}
+
+// Keys returns the API key of each provider that has one: from the variable
+// that api_key_env names, else from secrets.toml.
+func (l *Loaded) Keys() (map[string]string, error) {
+	if err := cmp.Or(l.secrets.exposed, l.secrets.unread); err != nil {
+		return nil, err
+	}
+	keys := map[string]string{}
+	for name, p := range l.Providers {
+		key, source := l.secrets.keys[name], l.secrets.path
+		if value := strings.TrimSpace(lookup(l.env, p.APIKeyEnv)); value != "" && p.APIKeyEnv != "" {
+			key, source = value, p.APIKeyEnv
+		}
+		if strings.ContainsFunc(key, func(r rune) bool { return !unicode.IsPrint(r) }) {
+			return nil, fmt.Errorf("the key for provider %s in %s holds a line break or an invisible character; copy it again", join("", name), source)
+		}
+		if key != "" {
+			keys[name] = key
+		}
+	}
+	return keys, nil
+}
+
+// RequireKey refuses a provider that needs a key and has none in keys. One needs
+// a key if it names a variable for it, or is a hosted provider at its usual address.
+func (c *Config) RequireKey(provider string, keys map[string]string) error {
+	p := c.Providers[provider]
+	variable := p.APIKeyEnv
+	if known, _ := findWellKnown(provider); known.hosted && strings.HasPrefix(p.BaseURL, known.baseURL) {
+		variable = cmp.Or(variable, known.variable)
+	}
+	if variable == "" || keys[provider] != "" || len(p.TokenCommand) > 0 {
+		return nil
+	}
+	return fmt.Errorf("no key for provider %s: set %s, or put api_key under [providers.%[1]s] in secrets.toml", join("", provider), variable)
+}
