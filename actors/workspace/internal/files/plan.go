@@ -1,0 +1,115 @@
+package files
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"strings"
+
+	"github.com/troupe-agent/troupe/actors/workspace/internal/edit"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	maxFileBytes = 32 << 20
+	maxPlanBytes = 256 << 20
+)
+
+// version is a file as it is, or as it will be.
+type version struct {
+	text  string
+	mode  uint32
+	link  string       // the target, if it is a symbolic link
+	stat  *unix.Stat_t // of the file that it came from; nil for a new one
+	attrs attributes
+}
+
+// planned is a change to one path. A nil version means that there is no file.
+type planned struct {
+	path               string
+	before, after      *version
+	newMode            uint32
+	loose              bool
+	movedFrom, movedTo *planned
+}
+
+// plan works out a whole change in memory, before anything is written.
+type plan struct {
+	tree   *Tree
+	files  []*planned
+	byPath map[string]*planned
+	bytes  int
+}
+
+// file returns the plan for a path, reading the file the first time.
+func (p *plan) file(path string, a access) (*planned, error) {
+	if strings.HasSuffix(path, "/") {
+		return nil, fmt.Errorf("%s ends with a slash; name a file, and its directories are made with it", shown(path))
+	}
+	rel, err := p.tree.resolve(path, unlinking)
+	if earlier := p.byPath[rel]; err == nil && a == writing && (earlier == nil || earlier.after != nil && earlier.after.link != "") {
+		rel, err = p.tree.resolve(path, writing)
+	}
+	if err != nil || p.byPath[rel] != nil {
+		return p.byPath[rel], err
+	}
+	f := &planned{path: rel, newMode: uint32(0o666 &^ p.tree.umask)}
+	f.before, err = p.tree.load(rel)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, p.tree.explain(rel, err)
+	}
+	if f.before != nil {
+		f.after = new(*f.before)
+		if p.bytes += len(f.before.text); p.bytes > maxPlanBytes {
+			return nil, fmt.Errorf("the files together are over the limit of %d MiB; change fewer at once", maxPlanBytes>>20)
+		}
+	}
+	if p.byPath == nil {
+		p.byPath = map[string]*planned{}
+	}
+	p.files, p.byPath[rel] = append(p.files, f), f
+	return f, nil
+}
+
+var errTooLarge = fmt.Errorf("the file is, or would be, over the edit tools' limit of %d MiB; change it with a command", maxFileBytes>>20)
+
+func (t *Tree) load(rel string) (*version, error) {
+	file, stat, err := t.openFile(rel)
+	if errors.Is(err, errSpecial) && stat.Mode&unix.S_IFMT == unix.S_IFLNK {
+		target, err := t.root.Readlink(rel)
+		return &version{link: target, stat: &stat}, err
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if stat.Size > maxFileBytes {
+		return nil, errTooLarge
+	}
+	var text strings.Builder
+	text.Grow(int(stat.Size))
+	if _, err := io.Copy(&text, io.LimitReader(file, maxFileBytes)); err != nil {
+		return nil, err
+	}
+	return &version{text: text.String(), mode: stat.Mode & 0o7777, stat: &stat, attrs: readAttributes(file)}, nil
+}
+
+// take makes an edit's result the file's next text.
+func (f *planned) take(result edit.Result, err error) error {
+	if err != nil {
+		return err
+	}
+	if len(result.Text) > maxFileBytes {
+		return errTooLarge
+	}
+	f.after.text, f.loose = result.Text, f.loose || result.Loose
+	return nil
+}
+
+func (f *planned) unchanged() bool {
+	if f.before == nil || f.after == nil {
+		return f.before == f.after
+	}
+	return f.before.text == f.after.text && f.before.mode == f.after.mode && f.before.link == f.after.link
+}

@@ -1,0 +1,151 @@
+package files
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
+
+// write changes one file so that neither a failure nor a kill truncates it. The
+// new content goes to a file with no name, which then takes the old one's
+// place. Where that would lose something (another hard link, an owner or an
+// attribute that we may not give), the file is written in place, into reserved space.
+type write struct {
+	dir           *os.File
+	name          string
+	before, after *version
+
+	file    *os.File // the replacement, or the file itself when inPlace
+	temp    string   // the replacement's name, while it has one
+	inPlace bool
+}
+
+var errChanged = errors.New("something else changed it meanwhile; read it again")
+
+func (w *write) stage() error {
+	if w.after == nil {
+		return nil
+	}
+	replacing := w.before != nil && w.before.link == ""
+	if replacing {
+		// A rename would ignore the file's own permissions.
+		if err := unix.Faccessat(descriptor(w.dir), w.name, unix.W_OK, 0); err != nil {
+			return err
+		}
+		if w.before.stat.Nlink > 1 {
+			return w.reserve()
+		}
+	}
+	err := w.stageReplacement(replacing)
+	if replacing && (errors.Is(err, fs.ErrPermission) || errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported)) {
+		w.discard()
+		return w.reserve()
+	}
+	return err
+}
+
+func tempName() string { return ".troupe-" + rand.Text() + ".tmp" }
+
+func (w *write) stageReplacement(replacing bool) error {
+	const flags = unix.O_WRONLY | unix.O_CLOEXEC
+	fd, err := unix.Openat(descriptor(w.dir), ".", flags|unix.O_TMPFILE, 0o600)
+	if errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.EISDIR) {
+		w.temp = tempName()
+		fd, err = unix.Openat(descriptor(w.dir), w.temp, flags|unix.O_CREAT|unix.O_EXCL, 0o600)
+	}
+	if err != nil {
+		return err
+	}
+	w.file = os.NewFile(uintptr(fd), w.name)
+	if _, err := w.file.WriteString(w.after.text); err != nil {
+		return err
+	}
+	// A moved file has no old self to write into, so it keeps what it can.
+	if err := inherit(w.file, w.after); err != nil && replacing {
+		return err
+	}
+	// A file system with no modes refuses this, which costs a new file nothing.
+	if err := unix.Fchmod(fd, w.after.mode); err != nil && replacing {
+		return err
+	}
+	return w.file.Sync()
+}
+
+func (w *write) reserve() error {
+	fd, _, err := openIn(w.dir, w.name, os.O_WRONLY)
+	if err != nil {
+		return err
+	}
+	w.file, w.inPlace = os.NewFile(uintptr(fd), w.name), true
+	err = unix.Fallocate(fd, unix.FALLOC_FL_KEEP_SIZE, 0, int64(max(len(w.after.text), 1)))
+	if errors.Is(err, unix.EOPNOTSUPP) {
+		return nil
+	}
+	return err
+}
+
+func (w *write) publish() error {
+	dir := descriptor(w.dir)
+	var now unix.Stat_t
+	err := unix.Fstatat(dir, w.name, &now, unix.AT_SYMLINK_NOFOLLOW)
+	switch {
+	case w.before == nil && err == nil:
+		return unix.EEXIST
+	case w.before != nil && (err != nil || !sameContent(&now, w.before.stat)):
+		return errChanged
+	case w.after == nil:
+		return unix.Unlinkat(dir, w.name, 0)
+	case w.inPlace:
+		return w.overwrite()
+	case w.temp == "" && w.before == nil:
+		return w.link(w.name)
+	case w.temp == "":
+		w.temp = tempName()
+		if err := w.link(w.temp); err != nil {
+			return err
+		}
+	}
+	if err = unix.Renameat(dir, w.temp, dir, w.name); err == nil {
+		w.temp = ""
+	}
+	return err
+}
+
+func sameContent(a, b *unix.Stat_t) bool {
+	return a.Ino == b.Ino && a.Size == b.Size && a.Mtim == b.Mtim
+}
+
+func (w *write) link(name string) error {
+	return unix.Linkat(unix.AT_FDCWD, procPath(w.file), descriptor(w.dir), name, unix.AT_SYMLINK_FOLLOW)
+}
+
+func (w *write) overwrite() error {
+	put := func(v *version) error {
+		_, err := w.file.WriteAt([]byte(v.text), 0)
+		if err == nil || v == w.before {
+			err = cmp.Or(err, w.file.Truncate(int64(len(v.text))))
+		}
+		// A write clears the set-id bits.
+		if err == nil && (w.before.mode != w.after.mode || v.mode&0o6000 != 0) {
+			err = unix.Fchmod(descriptor(w.file), v.mode)
+		}
+		return cmp.Or(err, w.file.Sync())
+	}
+	err := put(w.after)
+	if err != nil {
+		_ = put(w.before) // the first failure is the one to report
+	}
+	return err
+}
+
+func (w *write) discard() {
+	w.file.Close()
+	if w.temp != "" {
+		_ = unix.Unlinkat(descriptor(w.dir), w.temp, 0)
+	}
+	w.file, w.temp = nil, ""
+}
