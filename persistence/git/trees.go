@@ -152,7 +152,7 @@ func copyFile(from, to string) error {
 	}
 	info, err := os.Stat(from)
 	if err != nil || !info.Mode().IsRegular() {
-		return nil //nolint:nilerr // Git, too, passes over a file that it cannot find.
+		return nil // Git, too, passes over a file that it cannot find.
 	}
 	source, err := os.Open(from)
 	if err != nil {
