@@ -79,7 +79,7 @@ type Models struct {
 // Role is a model and its sampling keys.
 type Role struct {
 	Model       string   `json:"model" doc:"The provider and the model id, joined by a slash."`
-	Effort      string   `json:"effort" enum:"none minimal low medium high xhigh max" alias:"off=none" doc:"Reasoning effort; not sent when unset."`
+	Effort      string   `json:"effort" enum:"off minimal low medium high xhigh max" alias:"none=off" doc:"Reasoning effort; not sent when unset."`
 	Temperature *float64 `json:"temperature" min:"0" max:"2" doc:"Sampling temperature; not sent when unset."`
 }
 

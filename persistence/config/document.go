@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -144,6 +145,9 @@ func (b *builder) explain(err error) error {
 	}
 	line := data[bytes.LastIndexByte(data[:b.offset], '\n')+1 : b.offset]
 	name, _, assigns := strings.Cut(string(line), "=")
+	if r, size := utf8.DecodeRune(data[b.offset:]); size > 1 { // the parser would name only its first byte
+		err = fmt.Errorf("unexpected character %#U; retype it in plain ASCII", r)
+	}
 	switch {
 	case strings.Contains(err.Error(), "nested more than"):
 		err = errTooDeep
@@ -214,7 +218,8 @@ func (b *builder) open(root *node, expr *unstable.Node) (*node, int, error) {
 		if !ok || !n.headed {
 			return nil, 0, setTwice(name, n)
 		}
-		n.value, entries[name] = append(list, opened), n
+		list = append(list, opened)
+		n.value, entries[name] = list, n
 		return opened, depth, nil
 	}
 	if n == nil {

@@ -20,6 +20,7 @@ func verifyCommand(markdown string) string {
 		if n.Kind() == ast.KindFencedCodeBlock || n.Kind() == ast.KindCodeBlock {
 			return withoutPrompts(lines)
 		}
+		prose := !isCommand(strings.TrimSpace(lines))
 		for line := range strings.Lines(lines) {
 			line = strings.TrimSpace(line)
 			parts := strings.Split(line, "`")
@@ -30,7 +31,7 @@ func verifyCommand(markdown string) string {
 				for i := 1; i < len(parts)-1; i += 2 {
 					mentioned = append(mentioned, parts[i])
 				}
-			case isCommand(line) && isCommand(strings.TrimSpace(lines)):
+			case !prose && isCommand(line):
 				bare = append(bare, line)
 			}
 		}
@@ -44,12 +45,16 @@ func verifyCommand(markdown string) string {
 	return withoutPrompts(strings.Join(listed, "\n"))
 }
 
-// flattened drops the lines that open quotes or lists absurdly deep, which take quadratic time to parse.
+// flattened drops what is slow to parse and means nothing: absurdly deep quotes or lists, and long runs of blank lines.
 func flattened(markdown string) string {
-	const maxPrefix = 200
+	const maxPrefix, maxBlanks = 60, 2
 	var b strings.Builder
+	blanks := 0
 	for line := range strings.Lines(markdown) {
-		if len(line)-len(strings.TrimLeft(line, " \t>-+*.)0123456789")) <= maxPrefix {
+		if blanks++; strings.TrimSpace(line) != "" {
+			blanks = 0
+		}
+		if blanks <= maxBlanks && len(line)-len(strings.TrimLeft(line, " \t>-+*.)0123456789")) <= maxPrefix {
 			b.WriteString(line)
 		}
 	}

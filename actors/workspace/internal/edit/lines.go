@@ -5,6 +5,7 @@ package edit
 import (
 	"errors"
 	"hash/maphash"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -42,6 +43,8 @@ type document struct {
 	starts []int32 // of each line, then the end of the text
 	seed   maphash.Seed
 	hashes [strictnesses][]uint64
+	scans  [strictnesses]int
+	index  [strictnesses]map[uint64][]int32 // where each line occurs; built once scanning has cost as much
 }
 
 func newDocument(text string) *document {
@@ -98,6 +101,9 @@ func (d *document) find(lines []string, from int, s strictness) []int {
 			border[i] = extend(border[i-1], want[i])
 		}
 	}
+	if found, ok := d.lookUp(want, from, s); ok {
+		return found
+	}
 	var found []int
 	hashes := d.lineHashes(s)
 	for i, matched := from, 0; i < len(hashes); i++ {
@@ -106,6 +112,38 @@ func (d *document) find(lines []string, from int, s strictness) []int {
 		}
 	}
 	return found
+}
+
+// lookUp tries only the places of want's rarest line, so that a patch of many
+// hunks does not scan the text for each. It declines when a scan is cheaper.
+func (d *document) lookUp(want []uint64, from int, s strictness) (found []int, ok bool) {
+	const scansPerIndex = 32
+	if d.scans[s]++; d.scans[s] < scansPerIndex {
+		return nil, false
+	}
+	hashes := d.lineHashes(s)
+	if d.index[s] == nil {
+		d.index[s] = map[uint64][]int32{}
+		for i, hash := range hashes {
+			d.index[s][hash] = append(d.index[s][hash], int32(i))
+		}
+	}
+	rarest := 0
+	for i, hash := range want {
+		if len(d.index[s][hash]) < len(d.index[s][want[rarest]]) {
+			rarest = i
+		}
+	}
+	places := d.index[s][want[rarest]]
+	if len(places)*len(want) > len(hashes) {
+		return nil, false
+	}
+	for _, place := range places {
+		if at := int(place) - rarest; at >= from && at+len(want) <= len(hashes) && slices.Equal(hashes[at:at+len(want)], want) {
+			found = append(found, at)
+		}
+	}
+	return found, true
 }
 
 func ending(line string) string {

@@ -2,6 +2,7 @@ package edit
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -14,7 +15,7 @@ const (
 
 func ambiguous(what string, found []int) error {
 	var numbers []string
-	for _, at := range found[:min(len(found), maxListed)] {
+	for _, at := range slices.Compact(found[:min(len(found), maxListed)]) {
 		numbers = append(numbers, strconv.Itoa(at+1))
 	}
 	if len(found) > maxListed {

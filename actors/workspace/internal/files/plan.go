@@ -60,6 +60,9 @@ func (p *plan) file(path string, a access) (*planned, error) {
 		return nil, p.tree.explain(rel, err)
 	}
 	if f.before != nil {
+		if twin := p.twin(f.before.stat); twin != nil && a == writing {
+			return nil, fmt.Errorf("%s and %s are hard links to one file; change it under one name", shown(twin.path), shown(rel))
+		}
 		f.after = new(*f.before)
 		if p.bytes += len(f.before.text); p.bytes > maxPlanBytes {
 			return nil, fmt.Errorf("the files together are over the limit of %d MiB; change fewer at once", maxPlanBytes>>20)
@@ -70,6 +73,16 @@ func (p *plan) file(path string, a access) (*planned, error) {
 	}
 	p.files, p.byPath[rel] = append(p.files, f), f
 	return f, nil
+}
+
+// twin returns the file already in the plan that is a hard link to the same data, if any.
+func (p *plan) twin(stat *unix.Stat_t) *planned {
+	for i := 0; stat.Nlink > 1 && i < len(p.files); i++ {
+		if f := p.files[i]; f.before != nil && f.before.stat.Ino == stat.Ino && f.before.stat.Dev == stat.Dev {
+			return f
+		}
+	}
+	return nil
 }
 
 var errTooLarge = fmt.Errorf("the file is, or would be, over the edit tools' limit of %d MiB; change it with a command", maxFileBytes>>20)

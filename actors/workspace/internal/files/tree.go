@@ -40,13 +40,14 @@ func Open(p Policy) (*Tree, error) {
 	if err != nil {
 		return nil, fmt.Errorf("open the workspace: %w", err)
 	}
-	t := &Tree{umask: p.Umask, readOnly: withRealPaths(p.ReadOnly)}
+	t := &Tree{umask: p.Umask}
 	if t.dir, err = filepath.EvalSymlinks(abs); err == nil {
 		t.root, err = os.OpenRoot(t.dir)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("open the workspace: %w", err)
 	}
+	t.readOnly = withRealPaths(append([]string{filepath.Join(t.dir, ".git")}, p.ReadOnly...)) // .git may itself be a link
 	t.hidden = slices.DeleteFunc(withRealPaths(p.Hidden), func(path string) bool { return !within(t.dir, path) })
 	return t, nil
 }

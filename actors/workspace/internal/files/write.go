@@ -22,11 +22,15 @@ type write struct {
 	file    *os.File // the replacement, or the file itself when inPlace
 	temp    string   // the replacement's name, while it has one
 	inPlace bool
+	seen    unix.Stat_t // the file as it must still be at the moment of the change
 }
 
 var errChanged = errors.New("something else changed it meanwhile; read it again")
 
 func (w *write) stage() error {
+	if w.before != nil {
+		w.seen = *w.before.stat
+	}
 	if w.after == nil {
 		return nil
 	}
@@ -76,16 +80,19 @@ func (w *write) stageReplacement(replacing bool) error {
 }
 
 func (w *write) reserve() error {
-	fd, _, err := openIn(w.dir, w.name, os.O_WRONLY)
+	fd, stat, err := openIn(w.dir, w.name, os.O_WRONLY)
 	if err != nil {
 		return err
 	}
 	w.file, w.inPlace = os.NewFile(uintptr(fd), w.name), true
-	err = unix.Fallocate(fd, unix.FALLOC_FL_KEEP_SIZE, 0, int64(max(len(w.after.text), 1)))
-	if errors.Is(err, unix.EOPNOTSUPP) {
-		return nil
+	if !sameContent(&stat, &w.seen) {
+		return errChanged
 	}
-	return err
+	err = unix.Fallocate(fd, unix.FALLOC_FL_KEEP_SIZE, 0, int64(max(len(w.after.text), 1)))
+	if err != nil && !errors.Is(err, unix.EOPNOTSUPP) {
+		return err
+	}
+	return unix.Fstat(fd, &w.seen) // reserving space counts as a modification
 }
 
 func (w *write) publish() error {
@@ -95,7 +102,7 @@ func (w *write) publish() error {
 	switch {
 	case w.before == nil && err == nil:
 		return unix.EEXIST
-	case w.before != nil && (err != nil || !sameContent(&now, w.before.stat)):
+	case w.before != nil && (err != nil || !sameContent(&now, &w.seen)):
 		return errChanged
 	case w.after == nil:
 		return unix.Unlinkat(dir, w.name, 0)
@@ -129,9 +136,10 @@ func (w *write) overwrite() error {
 		if err == nil || v == w.before {
 			err = cmp.Or(err, w.file.Truncate(int64(len(v.text))))
 		}
-		// A write clears the set-id bits.
-		if err == nil && (w.before.mode != w.after.mode || v.mode&0o6000 != 0) {
-			err = unix.Fchmod(descriptor(w.file), v.mode)
+		// A write clears capabilities and set-id bits, which only some users may put back.
+		_ = inherit(w.file, w.before)
+		if chmodErr := unix.Fchmod(descriptor(w.file), v.mode); w.before.mode != w.after.mode {
+			err = cmp.Or(err, chmodErr)
 		}
 		return cmp.Or(err, w.file.Sync())
 	}
