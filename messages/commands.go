@@ -3,7 +3,8 @@ package messages
 // Every command may be sent twice: a client repeats it when the daemon dies
 // before answering. A command that changes a session is answered after its event is synced.
 
-// Run starts a session, with the sender as its launcher.
+// Run starts a session, with the sender as its launcher. After a CodeDirtyTree
+// problem it may be sent again with the operator's choice in Options.DirtyTree.
 type Run struct {
 	Reply[View]
 	Caller   Caller
@@ -13,8 +14,6 @@ type Run struct {
 	Task     string
 	// SessionID is empty to have one made up.
 	SessionID string
-	// DirtyTree is the operator's answer to a CodeDirtyTree problem: stash or include.
-	DirtyTree string
 }
 
 // Resume starts the next execution of an ended session, with the sender as its launcher.

@@ -91,6 +91,7 @@ func (v *View) applyWork(body Body) {
 		v.Usage = v.Usage.Plus(body.Usage)
 	case ModelReplied:
 		v.Usage, v.ContextPct = v.Usage.Plus(body.Usage), nil
+		v.Deaths, v.TrialDeaths, v.OnTrial = 0, 0, false
 		if body.ContextWindow > 0 {
 			percent := int(min(100, 100*(body.Usage.PromptTokens()+body.Usage.OutputTokens)/body.ContextWindow))
 			v.ContextPct = &percent

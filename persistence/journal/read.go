@@ -109,8 +109,8 @@ func (s *Store) Replay(key string, after int64, visit func(messages.Event)) erro
 	}))
 }
 
-// Page returns the events after a seq, stopping once they pass maxBytes. more says that it did.
-func (s *Store) Page(key string, after int64, maxBytes int) (events []messages.Event, more bool, err error) {
+// Page returns the events after a seq, stopping once they pass maxBytes.
+func (s *Store) Page(key string, after int64, maxBytes int) (events []messages.Event, err error) {
 	keep := decoded(func(event messages.Event) error {
 		events = append(events, event)
 		return nil
@@ -123,9 +123,9 @@ func (s *Store) Page(key string, after int64, maxBytes int) (events []messages.E
 		return keep(line)
 	})
 	if errors.Is(err, errEnough) {
-		return events, true, nil
+		err = nil
 	}
-	return events, false, err
+	return events, err
 }
 
 // Has says whether the session has an event with this seq.

@@ -71,3 +71,6 @@ func (s *space) reserve(size int64) {
 		}
 	}
 }
+
+// Room returns ErrNoSpace, with the next step, when the disk is too full to start anything.
+func (s *Store) Room() error { return s.space.check(0) }

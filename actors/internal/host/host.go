@@ -1,0 +1,128 @@
+// Package host owns a caller's surroundings as the daemon sees them: its config,
+// keys and repository, and the launcher through which its processes start.
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync/atomic"
+
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/config"
+	"github.com/troupe-agent/troupe/persistence/git"
+	"github.com/troupe-agent/troupe/sandbox"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+// shortestSecret keeps a placeholder key such as "none" from garbling ordinary text.
+const shortestSecret = 8
+
+// Host is one caller's surroundings. Only its launcher ever changes.
+type Host struct {
+	Caller   messages.Caller
+	Config   config.Config
+	Dirs     config.Dirs
+	Location git.Location
+
+	secrets  []string
+	redactor *strings.Replacer
+	launcher atomic.Pointer[launcher]
+}
+
+// New reads what a caller sent. peer is its connection.
+func New(caller messages.Caller, peer *supervisor.Peer) (*Host, error) {
+	if peer.Foreign {
+		return nil, messages.Refuse("the daemon is busy in other namespaces (another container or network); set XDG_STATE_HOME to get a daemon of your own")
+	}
+	h := &Host{Caller: caller, Location: git.Location{Checkout: caller.Checkout, GitDir: caller.GitDir, CommonDir: caller.CommonDir}}
+	if err := json.Unmarshal(caller.Config, &h.Config); err != nil {
+		return nil, fmt.Errorf("the daemon cannot read this troupe's config: %w; run `troupe daemon stop` and try again", err)
+	}
+	var err error
+	if h.Dirs, err = config.DirsFrom(caller.Env); err != nil {
+		return nil, err
+	}
+	h.findSecrets()
+	h.launcher.Store(&launcher{peer: peer})
+	return h, nil
+}
+
+func (h *Host) findSecrets() {
+	for name, provider := range h.Config.Providers {
+		h.secrets = append(h.secrets, h.Caller.Keys[name])
+		for header, value := range provider.ExtraHeaders {
+			if header = strings.ToLower(header); strings.Contains(header, "auth") || strings.Contains(header, "key") || strings.Contains(header, "token") {
+				h.secrets = append(h.secrets, strings.TrimPrefix(value, "Bearer "))
+			}
+		}
+	}
+	h.secrets = slices.DeleteFunc(h.secrets, func(secret string) bool { return len(secret) < shortestSecret })
+	slices.SortFunc(h.secrets, func(a, b string) int { return len(b) - len(a) })
+	var pairs []string
+	for _, secret := range h.secrets {
+		pairs = append(pairs, secret, "[redacted]")
+	}
+	h.redactor = strings.NewReplacer(pairs...)
+}
+
+// Redact takes the caller's keys out of text that is about to be journaled.
+func (h *Host) Redact(text string) string { return h.redactor.Replace(text) }
+
+// Secrets returns the variables that hold keys, and the keys.
+func (h *Host) Secrets() (names, values []string) {
+	for _, provider := range h.Config.Providers {
+		if provider.APIKeyEnv != "" {
+			names = append(names, provider.APIKeyEnv)
+		}
+	}
+	return names, h.secrets
+}
+
+// Hidden lists what no tool, command or commit may see.
+func (h *Host) Hidden() []string {
+	return append([]string{h.Dirs.State, h.Dirs.Config}, h.Config.Sandbox.HidePaths...)
+}
+
+// RepoID names the caller's repository.
+func (h *Host) RepoID() string { return config.RepoKey(h.Location.Repository()) }
+
+// Subdir is the caller's directory, relative to the checkout.
+func (h *Host) Subdir() string {
+	subdir, err := filepath.Rel(h.Location.Checkout, h.Caller.Dir)
+	if err != nil || !filepath.IsLocal(subdir) {
+		return "."
+	}
+	return subdir
+}
+
+// Umask is the caller's.
+func (h *Host) Umask() os.FileMode { return os.FileMode(h.Caller.Umask) }
+
+// Repo opens the caller's repository, with git started by the launcher.
+func (h *Host) Repo(ctx context.Context) (*git.Repo, error) {
+	settings := h.Config.Git
+	return git.Open(ctx, GitRunner(h), h.Location, git.Settings{
+		Name: settings.Commit.Name, Email: settings.Commit.Email, Trailer: settings.Commit.Trailer,
+		RunHooks: settings.RunRepoHooks, RunDrivers: settings.RunRepoDrivers, Hidden: h.Hidden(),
+	})
+}
+
+// Chain identifies a session's commit chain.
+func (h *Host) Chain(view *messages.View) git.Start {
+	return git.Start{
+		Branch: view.Branch, Base: view.BaseSHA, Dirty: git.DirtyMode(view.Options.DirtyTree),
+		PrivateDir: filepath.Join(h.Dirs.State, "repos", view.RepoID, "work", view.SessionID),
+	}
+}
+
+// GitRunner runs git's commands through a runner.
+func GitRunner(runner sandbox.Runner) git.Runner {
+	return func(ctx context.Context, c git.Command) (int, error) {
+		return sandbox.Run(ctx, runner, sandbox.Command{Argv: c.Argv, Dir: c.Dir, Env: c.Env}, c.Stdin, c.Stdout, c.Stderr)
+	}
+}

@@ -1,0 +1,104 @@
+package host
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/troupe-agent/troupe/actors/internal/provider"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/config"
+	"github.com/troupe-agent/troupe/sandbox"
+)
+
+const (
+	tokenLifetime = 5 * time.Minute
+	tokenTimeout  = time.Minute
+)
+
+// Route resolves a role's model. flag is the value of --model, or a recorded route.
+func (h *Host) Route(role, flag string) (provider.Route, error) {
+	chosen, err := h.Config.Route(role, flag)
+	if err != nil {
+		return provider.Route{}, err
+	}
+	if err := h.Config.RequireKey(chosen.Provider, h.Caller.Keys); err != nil {
+		return provider.Route{}, err
+	}
+	server := h.Config.Providers[chosen.Provider]
+	model := server.Models[chosen.Model]
+	route := provider.Route{
+		Provider: chosen.Provider, Model: chosen.Model, Backend: server.Backend, BaseURL: server.BaseURL,
+		Key: h.Caller.Keys[chosen.Provider], Headers: server.ExtraHeaders, Query: server.ExtraQuery, Body: server.ExtraBody,
+		Effort: chosen.Effort, Temperature: chosen.Temperature, MaxOutputTokens: int64(model.MaxOutputTokens),
+		IdleTimeout: Seconds(server.StreamIdleTimeoutS), MaxRetries: server.MaxRetries, Env: h.Caller.Env,
+		Facts: overlay(provider.Lookup(chosen.Provider, server.BaseURL, chosen.Model), model),
+	}
+	if len(server.TokenCommand) > 0 {
+		route.Token = (&tokenCommand{host: h, argv: server.TokenCommand}).token
+	}
+	return route, nil
+}
+
+// overlay puts what the user says of a model over the catalogue. A cache price
+// that the user leaves out follows the user's input price.
+func overlay(facts provider.Facts, model config.Model) provider.Facts {
+	facts.ContextWindow = cmp.Or(int64(model.ContextWindow), facts.ContextWindow)
+	if model.Images != nil {
+		facts.Known, facts.Reasons, facts.Images = true, facts.Reasons || !facts.Known, *model.Images
+	}
+	facts.Priced = facts.Priced || model.InputUSD != nil || model.OutputUSD != nil
+	facts.InputUSD = *cmp.Or(model.InputUSD, &facts.InputUSD)
+	facts.OutputUSD = *cmp.Or(model.OutputUSD, &facts.OutputUSD)
+	facts.CacheReadUSD = *cmp.Or(model.CacheReadUSD, model.InputUSD, &facts.CacheReadUSD)
+	facts.CacheWriteUSD = *cmp.Or(model.CacheWriteUSD, model.InputUSD, &facts.CacheWriteUSD)
+	return facts
+}
+
+type tokenCommand struct {
+	host *Host
+	argv []string
+
+	mu      sync.Mutex
+	cached  string
+	expires time.Time
+}
+
+func (t *tokenCommand) token(ctx context.Context, refresh bool) (string, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if !refresh && time.Now().Before(t.expires) {
+		return t.cached, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, tokenTimeout)
+	defer cancel()
+	var stdout, stderr bytes.Buffer
+	// Outside the checkout, so that a relative name never picks a program that the model wrote.
+	exit, err := sandbox.Run(ctx, t.host, sandbox.Command{Argv: t.argv, Dir: "/"}, nil, &stdout, &stderr)
+	token := strings.TrimSpace(stdout.String())
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("token_command: %w", err)
+	case exit != 0 || token == "":
+		return "", fmt.Errorf("token_command exited with %d and gave no usable token: %s", exit, messages.Headline(stderr.String(), 200))
+	}
+	t.cached, t.expires = token, time.Now().Add(tokenLifetime)
+	return token, nil
+}
+
+// Seconds converts a config key that counts seconds.
+func Seconds(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
+
+func getenv(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if value, ok := strings.CutPrefix(entry, name+"="); ok {
+			return value
+		}
+	}
+	return ""
+}

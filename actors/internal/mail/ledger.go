@@ -1,0 +1,76 @@
+package mail
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/journal"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+// Ledger is the journal as its users see it: they read the store, and write through its actor.
+type Ledger struct {
+	*journal.Store
+	Writer   *supervisor.Ref
+	StateDir string
+}
+
+// Append syncs a batch.
+func (l Ledger) Append(ctx context.Context, batch journal.Batch) error {
+	_, err := supervisor.Insist(ctx, l.Writer, &Append{Batch: batch})
+	return err
+}
+
+// Stamp numbers an event as the next after a view, and dates it.
+func Stamp(event messages.Event, after *messages.View) messages.Event {
+	event.Seq, event.TS = after.Seq+1, time.Now().UTC()
+	return event
+}
+
+// Amend adds events to a session that has no actor, or starts one. decide sees the
+// session as it is, empty if it is new, and is asked again if another writer gets in first.
+func (l Ledger) Amend(ctx context.Context, key string, decide func(messages.View) ([]messages.Event, error)) (messages.View, error) {
+	for {
+		view, err := l.View(key)
+		if err != nil && !errors.Is(err, journal.ErrNotFound) {
+			return view, err
+		}
+		events, err := decide(view)
+		if err != nil || len(events) == 0 {
+			return view, err
+		}
+		for i := range events {
+			events[i] = Stamp(events[i], &view)
+			view.Apply(events[i])
+		}
+		err = l.Append(ctx, journal.Batch{Key: key, Events: events, Urgent: !view.Live})
+		if errors.Is(err, journal.ErrStale) {
+			continue
+		}
+		if err == nil && !view.Live {
+			_ = l.Export(l.StateDir, key) // the journal has it, and the next end exports again
+		}
+		return view, err
+	}
+}
+
+// Events wraps bodies that carry no message.
+func Events(bodies ...messages.Body) []messages.Event {
+	events := make([]messages.Event, len(bodies))
+	for i, body := range bodies {
+		events[i].Body = body
+	}
+	return events
+}
+
+// Say returns the event that queues a user message.
+func Say(kind messages.MessageKind, text string) messages.Event {
+	return messages.Event{Body: messages.MessageQueued{Kind: kind}, Message: messages.NewText(messages.RoleUser, text)}
+}
+
+// NotLive refuses a command that needs a live session, and says how to go on.
+func NotLive(view *messages.View) error {
+	return messages.Refuse("session %s has ended; continue it with `troupe resume %[1]s --steer TEXT`", view.SessionID).WithCode(messages.CodeEnded)
+}

@@ -1,0 +1,155 @@
+// Package mail owns the messages that actors send one another. What clients
+// send is in package messages, and the model's calls are in package tools.
+package mail
+
+import (
+	"context"
+
+	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/actors/internal/provider"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/journal"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+// Session is what a session's actors are made from, at their start and after each crash.
+type Session struct {
+	// Start is the view as the subtree was made. Its identity and settings hold for the whole execution.
+	Start messages.View
+	Host  *host.Host
+	Route provider.Route
+}
+
+// Append asks the journal to sync a batch. It is safe to repeat.
+type Append struct {
+	messages.Reply[messages.Done]
+	Batch journal.Batch
+}
+
+// Stream gives the journal a piece of the reply that follows the event at After.
+type Stream struct {
+	Key   string
+	After int64
+	Delta messages.Delta
+}
+
+// Watch asks the journal to answer once there is an event after the cursor, with
+// an empty feed, or once there are deltas after it, with those.
+type Watch struct {
+	messages.Reply[messages.Feed]
+	Key    string
+	Cursor messages.Cursor
+	// Until ends when the reader has gone.
+	Until context.Context
+}
+
+// Claim asks the registry for a checkout, for as long as Until lasts. Launch makes it permanent.
+type Claim struct {
+	messages.Reply[messages.Done]
+	Key, Checkout string
+	Until         context.Context
+}
+
+// Launch asks the registry to run a session whose execution is journaled as started.
+// For one that it already knows, the sender becomes its launcher: see messages.Adopt.
+type Launch struct {
+	messages.Reply[Launched]
+	Session  Session
+	Launcher messages.Launcher
+	From     string
+}
+
+// Launched answers Launch. Drain, if set, waits for the earlier launcher's processes.
+type Launched struct {
+	Drain func()
+}
+
+// Find asks the registry for a live session's actors. The answer is nil when it is
+// not live, and waits while its launcher has yet to come back after a daemon's death.
+type Find struct {
+	messages.Reply[*Actors]
+	Key string
+}
+
+// Actors are the actors of one live session.
+type Actors struct {
+	Session, Shell *supervisor.Ref
+}
+
+// Halt asks the registry to see a session ended, by force if it does not comply.
+// With no Key it is every session. The answer is their ids.
+type Halt struct {
+	messages.Reply[[]string]
+	Key  string
+	Stop messages.Stopping
+}
+
+// Await asks the registry to answer once a session is not live.
+type Await struct {
+	messages.Reply[messages.Done]
+	Key string
+}
+
+// Census asks the registry for the session actor of each live session, or nil where there is none yet.
+type Census struct {
+	messages.Reply[[]*supervisor.Ref]
+}
+
+// Retired tells the registry that a session has journaled its end.
+type Retired struct {
+	Key       string
+	Execution int
+}
+
+// Record asks a session to journal events, and returns the seq of the last.
+type Record struct {
+	messages.Reply[int64]
+	Bodies []messages.Body
+}
+
+// Hold asks a session to start nothing while Until lasts. It answers once nothing is in flight.
+type Hold struct {
+	messages.Reply[messages.Done]
+	Until context.Context
+}
+
+// OpenShell asks the shell to make sure that it can run commands.
+type OpenShell struct {
+	messages.Reply[messages.Done]
+}
+
+// CloseShell asks the shell to end every command.
+type CloseShell struct {
+	messages.Reply[messages.Done]
+}
+
+// RunGate asks the shell to run the gate. The answer has no Tree. A gate that
+// cannot start fails with sandbox.ErrUnexecutable.
+type RunGate struct {
+	messages.Reply[messages.GateFinished]
+	Gate      messages.Gate
+	Interrupt context.Context
+}
+
+// Commit asks the workspace to read the working tree and commit what changed.
+// It is safe to repeat. The answer's last event is a Committed or a TreeRead.
+type Commit struct {
+	messages.Reply[[]messages.Body]
+	Turn    int
+	Subject string
+	// Tip is the last commit that the journal knows of.
+	Tip string
+	// ByProducts leaves new untracked files out: the gate made them.
+	ByProducts bool
+}
+
+// Restore asks the workspace to put the run's files back as they were at a commit.
+type Restore struct {
+	messages.Reply[messages.Done]
+	Commit string
+}
+
+// CloseWorkspace ends an execution's use of the checkout. The answer is notes for the operator.
+type CloseWorkspace struct {
+	messages.Reply[[]string]
+}

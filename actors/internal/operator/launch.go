@@ -1,0 +1,164 @@
+package operator
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/actors/internal/project"
+	"github.com/troupe-agent/troupe/actors/internal/provider"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/git"
+	"github.com/troupe-agent/troupe/sandbox"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+// launch is an execution being readied. Everything that can refuse it comes before anything is changed.
+type launch struct {
+	Desk
+	host  *host.Host
+	route provider.Route
+	repo  *git.Repo
+	start messages.ExecutionStarted
+	// notes are events that follow the start.
+	notes []messages.Event
+}
+
+func identified(launcher messages.Launcher, peer *supervisor.Peer) messages.Launcher {
+	launcher.PID, launcher.Born = peer.PID, supervisor.Born(peer.PID)
+	return launcher
+}
+
+// prepare checks that the caller's settings can be honoured. model is a flag or a recorded route.
+func (d Desk) prepare(h *host.Host, launcher messages.Launcher, options messages.Options, model string) (*launch, error) {
+	route, err := h.Route("worker", model)
+	if err != nil {
+		return nil, err
+	}
+	level, err := h.Level()
+	if err != nil {
+		return nil, err
+	}
+	if h.Config.Sandbox.RunCommands == "ask" && !launcher.Terminal && !launcher.Detached && launcher.Away == "" {
+		return nil, messages.Refuse("commands need approval and there is no terminal to ask on; pass --auto-approve or --detach, " +
+			`set TROUPE_DETACHED_AWAY to wait, approve or deny, or set sandbox.run_commands`)
+	}
+	l := &launch{Desk: d, host: h, route: route}
+	l.start = messages.ExecutionStarted{Launcher: identified(launcher, h.Peer()), Options: options, Model: route.String(), Isolation: string(level)}
+	if level == sandbox.None {
+		l.warn("the sandbox is off: commands can reach all that you can")
+	}
+	var fs unix.Statfs_t
+	if unix.Statfs(d.Ledger.StateDir, &fs) == nil && fs.Bavail < fs.Blocks/10 {
+		l.warn(fmt.Sprintf("the filesystem of %s has less than 10%% free", d.Ledger.StateDir))
+	}
+	return l, nil
+}
+
+func (l *launch) warn(texts ...string) {
+	for _, text := range texts {
+		l.notes = append(l.notes, messages.Event{Body: messages.Noted{Warning: true, Text: text}})
+	}
+}
+
+// claim takes the checkout until ctx ends, and opens its repository.
+func (l *launch) claim(ctx context.Context, key string) (err error) {
+	if err := l.Ledger.Room(); err != nil {
+		return err
+	}
+	if _, err := supervisor.Ask(ctx, l.Registry, &mail.Claim{Key: key, Checkout: l.host.Location.Checkout, Until: ctx}); err != nil {
+		return err
+	}
+	l.repo, err = l.host.Repo(ctx)
+	return err
+}
+
+// begin readies the session's commit chain. view needs only its names and its base.
+func (l *launch) begin(ctx context.Context, view messages.View) error {
+	view.Options = l.start.Options
+	begun, err := l.repo.Begin(ctx, l.host.Chain(&view))
+	l.start.Base, l.start.From, l.start.Tip, l.start.Tree = begun.Base, begun.WorkStart, begun.Tip, begun.Tree
+	for _, note := range begun.Notes {
+		l.notes = append(l.notes, messages.Event{Body: messages.Noted{Text: note}})
+	}
+	return err
+}
+
+// pinGate settles the gate. Only the operator's config overrides one that an earlier
+// execution pinned: by then the model may have rewritten what it was inferred from.
+func (l *launch) pinGate(pinned *messages.Gate) {
+	verify := l.host.Config.Harness.Verify
+	switch {
+	case len(verify.Command) > 0:
+		l.start.Gate = &messages.Gate{Command: verify.Command, Source: "harness.verify.command"}
+	case pinned != nil:
+		l.start.Gate = pinned
+	case verify.Infer:
+		if gate, found := project.InferGate(l.host.Location.Checkout, l.host.Subdir(), l.host.Caller.Env); found {
+			l.start.Gate = &messages.Gate{Command: gate.Argv, Dir: gate.Dir, Source: gate.Source}
+		}
+	}
+}
+
+// say is the operator's words as the model gets them, with the files that they name.
+func (l *launch) say(kind messages.MessageKind, text string) messages.Event {
+	attached, warnings := project.References(l.host.Location.Checkout, l.host.Subdir(), text, l.host.Hidden())
+	l.warn(warnings...)
+	if attached != "" {
+		text += "\n\n" + attached
+	}
+	return mail.Say(kind, l.host.Redact(text))
+}
+
+// open journals the execution between the events that come before and after its
+// start, and starts its actors. From here on the client leaving no longer cancels it.
+func (l *launch) open(ctx context.Context, key string, executions int, before, after []messages.Event) (messages.View, error) {
+	ctx = context.WithoutCancel(ctx)
+	view, err := l.Ledger.Amend(ctx, key, func(view messages.View) ([]messages.Event, error) {
+		if view.Executions != executions {
+			return nil, messages.Refuse("session %s was started by another command just now", view.SessionID)
+		}
+		return slices.Concat(before, mail.Events(l.start), l.notes, after), nil
+	})
+	if err == nil {
+		session := mail.Session{Start: view, Host: l.host, Route: l.route}
+		_, err = supervisor.Insist(ctx, l.Registry, &mail.Launch{Session: session, Launcher: l.start.Launcher})
+	}
+	return view, err
+}
+
+func (d Desk) adopt(ctx context.Context, from supervisor.Incoming, command *messages.Adopt) (messages.View, error) {
+	h, err := host.New(command.Caller, from.Peer)
+	if err != nil {
+		return messages.View{}, err
+	}
+	view, err := d.Ledger.View(command.Key)
+	if err != nil {
+		return view, err
+	}
+	return d.rejoin(ctx, h, view, command.Launcher, command.From)
+}
+
+func (d Desk) rejoin(ctx context.Context, h *host.Host, view messages.View, launcher messages.Launcher, from string) (messages.View, error) {
+	if !view.Live || view.Launcher.ID != launcher.ID && view.Launcher.ID != from {
+		return view, nil
+	}
+	route, err := h.Route("worker", view.Model)
+	if err != nil {
+		return view, err
+	}
+	launcher = identified(launcher, h.Peer())
+	request := &mail.Launch{Session: mail.Session{Start: view, Host: h, Route: route}, Launcher: launcher, From: from}
+	launched, err := supervisor.Insist(ctx, d.Registry, request)
+	if err == nil && view.Launcher.ID != launcher.ID {
+		_, _, err = forward(ctx, d, view.Key(), theSession, &mail.Record{Bodies: []messages.Body{messages.LauncherChanged{Launcher: launcher}}})
+	}
+	if launched.Drain != nil {
+		launched.Drain()
+	}
+	return view, err
+}

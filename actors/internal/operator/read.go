@@ -1,0 +1,147 @@
+package operator
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+const (
+	pageBytes     = 256 << 10
+	maxCandidates = 8
+)
+
+func (d Desk) show(_ context.Context, _ supervisor.Incoming, command *messages.Show) (messages.View, error) {
+	if command.ID == "" {
+		return d.latest(command)
+	}
+	keys := d.Ledger.Keys(command.ID)
+	if !strings.Contains(command.ID, "@") {
+		exact := func(key string) bool { return strings.HasPrefix(key, command.ID+"@") }
+		here := func(key string) bool { return strings.HasSuffix(key, "@"+command.RepoID) }
+		keys = prefer(prefer(keys, exact), here)
+	}
+	if len(keys) == 0 {
+		return messages.View{}, d.unknown(command)
+	}
+	if key, ok := d.family(keys); ok {
+		return d.Ledger.View(key)
+	}
+	return messages.View{}, messages.Refuse("%q matches several sessions: %s; give more of the id", command.ID, names(keys, command.RepoID))
+}
+
+// prefer keeps the keys that match, or all of them if none does.
+func prefer(keys []string, match func(string) bool) []string {
+	if !slices.ContainsFunc(keys, match) {
+		return keys
+	}
+	return slices.DeleteFunc(keys, func(key string) bool { return !match(key) })
+}
+
+// family picks the one session whose whole id starts the ids of all the others,
+// provided that they have its mode or are its children.
+func (d Desk) family(keys []string) (string, bool) {
+	shortest := slices.MinFunc(keys, func(a, b string) int { return len(idOf(a)) - len(idOf(b)) })
+	head, err := d.Ledger.View(shortest)
+	if err != nil {
+		return "", false
+	}
+	for _, key := range keys {
+		if key == shortest {
+			continue
+		}
+		if idOf(key) == head.SessionID || !strings.HasPrefix(key, head.SessionID) {
+			return "", false
+		}
+		other, err := d.Ledger.View(key)
+		if err != nil || other.RepoID != head.RepoID || other.Mode != head.Mode && (other.ParentID == nil || *other.ParentID != head.SessionID) {
+			return "", false
+		}
+	}
+	return shortest, true
+}
+
+func (d Desk) latest(command *messages.Show) (messages.View, error) {
+	if command.PreferLive {
+		if live, err := d.live(command.RepoID); err != nil || len(live) > 0 {
+			return append(live, messages.View{})[0], err
+		}
+	}
+	recent := d.Ledger.Recent(command.RepoID, 1)
+	if len(recent) == 0 {
+		return messages.View{}, messages.Refuse("there are no sessions here yet; start one with `troupe run TASK`, or name one by its id")
+	}
+	return d.Ledger.View(recent[0])
+}
+
+func (d Desk) unknown(command *messages.Show) error {
+	candidates := d.Ledger.Recent(command.RepoID, maxCandidates+1)
+	if len(candidates) == 0 {
+		candidates = d.Ledger.Live()
+	}
+	if len(candidates) == 0 {
+		return messages.Refuse("no session matches %q, and there are none here; start one with `troupe run TASK`", command.ID)
+	}
+	return messages.Refuse("no session matches %q; the most recent are %s", command.ID, names(candidates, command.RepoID))
+}
+
+// names lists sessions by what would select them from a repository.
+func names(keys []string, repoID string) string {
+	var listed []string
+	for _, key := range keys[:min(len(keys), maxCandidates)] {
+		listed = append(listed, strings.TrimSuffix(key, "@"+repoID))
+	}
+	if len(keys) > maxCandidates {
+		listed = append(listed, "…")
+	}
+	return strings.Join(listed, ", ")
+}
+
+func idOf(key string) string {
+	id, _, _ := strings.Cut(key, "@")
+	return id
+}
+
+func (d Desk) list(_ context.Context, _ supervisor.Incoming, command *messages.List) ([]messages.View, error) {
+	if command.Live {
+		return d.live(command.RepoID)
+	}
+	return d.views(d.Ledger.Recent(command.RepoID, 0))
+}
+
+func (d Desk) live(repoID string) ([]messages.View, error) {
+	views, err := d.views(d.Ledger.Live())
+	views = slices.DeleteFunc(views, func(view messages.View) bool { return !view.Live || repoID != "" && view.RepoID != repoID })
+	slices.SortFunc(views, func(a, b messages.View) int { return b.StartedAt.Compare(a.StartedAt) })
+	return views, err
+}
+
+func (d Desk) views(keys []string) ([]messages.View, error) {
+	views := make([]messages.View, len(keys))
+	for i, key := range keys {
+		var err error
+		if views[i], err = d.Ledger.View(key); err != nil {
+			return nil, err
+		}
+	}
+	return views, nil
+}
+
+func (d Desk) follow(ctx context.Context, _ supervisor.Incoming, command *messages.Follow) (messages.Feed, error) {
+	for {
+		events, err := d.Ledger.Page(command.Key, command.Cursor.Seq, pageBytes)
+		if err != nil || len(events) > 0 || !command.Wait {
+			next := command.Cursor
+			next.Seq += int64(len(events))
+			return messages.Feed{Events: events, Next: next}, err
+		}
+		feed, err := supervisor.Insist(ctx, d.Ledger.Writer, &mail.Watch{Key: command.Key, Cursor: command.Cursor, Until: ctx})
+		if err != nil || len(feed.Deltas) > 0 {
+			return feed, err
+		}
+	}
+}

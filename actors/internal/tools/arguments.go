@@ -1,0 +1,128 @@
+package tools
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// Each type here is a tool's arguments, its schema, and the message that its owner receives.
+
+// ReadFile is the read_file tool.
+type ReadFile struct {
+	Call
+	Path      string `json:"path"`
+	StartLine int    `json:"start_line,omitempty" jsonschema:"first line, from 1"`
+	Limit     int    `json:"limit,omitempty" jsonschema:"how many lines"`
+}
+
+func (c *ReadFile) summary() string {
+	if c.StartLine > 1 {
+		return fmt.Sprintf("%s:%d", c.Path, c.StartLine)
+	}
+	return c.Path
+}
+
+// ListDir is the list_dir tool.
+type ListDir struct {
+	Call
+	Path string `json:"path,omitempty"`
+}
+
+func (c *ListDir) summary() string { return c.Path }
+
+// Search is the search tool.
+type Search struct {
+	Call
+	Pattern string `json:"pattern" jsonschema:"RE2 regular expression"`
+	Path    string `json:"path,omitempty"`
+	Glob    string `json:"glob,omitempty" jsonschema:"such as *.go"`
+}
+
+func (c *Search) summary() string { return strings.TrimSpace(c.Pattern + " " + c.Path + " " + c.Glob) }
+
+// ApplyEdit is the apply_edit tool.
+type ApplyEdit struct {
+	Call
+	Path  string `json:"path"`
+	Edits []struct {
+		OldString string `json:"old_string,omitempty" jsonschema:"text that occurs exactly once"`
+		NewString string `json:"new_string"`
+		Kind      string `json:"kind,omitempty" jsonschema:"replace (default); create or overwrite write new_string as the whole file"`
+	} `json:"edits"`
+}
+
+func (c *ApplyEdit) summary() string { return c.Path }
+
+// ApplyPatch is the apply_patch tool.
+type ApplyPatch struct {
+	Call
+	Patch string `json:"patch"`
+}
+
+func (c *ApplyPatch) summary() string { return "" }
+
+// RunCommand is the run_command tool.
+type RunCommand struct {
+	Call
+	Command    string `json:"command"`
+	Background bool   `json:"background,omitempty" jsonschema:"return a job id at once"`
+}
+
+func (c *RunCommand) summary() string { return c.Command }
+
+// ReadBackground is the read_background tool.
+type ReadBackground struct {
+	Call
+	ID    string  `json:"id"`
+	WaitS float64 `json:"wait_s,omitempty" jsonschema:"seconds to wait for it to exit"`
+}
+
+func (c *ReadBackground) summary() string { return c.ID }
+
+// StopBackground is the stop_background tool.
+type StopBackground struct {
+	Call
+	ID    string  `json:"id"`
+	WaitS float64 `json:"wait_s,omitempty" jsonschema:"seconds to let it exit by itself first"`
+}
+
+func (c *StopBackground) summary() string { return c.ID }
+
+// RunVerify is the run_verify_command tool.
+type RunVerify struct{ Call }
+
+func (c *RunVerify) summary() string { return "" }
+
+// AskUser is the ask_user tool.
+type AskUser struct {
+	Call
+	Questions []struct {
+		Question string   `json:"question"`
+		Options  []string `json:"options,omitempty"`
+	} `json:"questions"`
+	Wait *bool `json:"wait,omitempty" jsonschema:"default true; with false, keep working and the answer comes later"`
+}
+
+func (c *AskUser) summary() string { return "" }
+
+// Asked returns the questions that are not blank.
+func (c *AskUser) Asked() (questions []messages.Question) {
+	for _, q := range c.Questions {
+		if strings.TrimSpace(q.Question) != "" {
+			questions = append(questions, messages.Question{Question: q.Question, Options: append([]string{}, q.Options...)})
+		}
+	}
+	return questions
+}
+
+// FinishSession is the finish_session tool.
+type FinishSession struct {
+	Call
+	Summary string          `json:"summary" jsonschema:"what was done and what was not"`
+	Result  json.RawMessage `json:"result,omitempty" jsonschema:"only when the task asks for a structured result"`
+}
+
+func (c *FinishSession) summary() string { return "" }

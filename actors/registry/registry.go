@@ -1,0 +1,201 @@
+// Package registry owns the actor that knows which sessions are live: it starts
+// and retires their subtrees, keeps one editing run to a checkout, and ends those
+// that cannot end themselves.
+package registry
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+// Wiring connects the registry to the rest of the tree.
+type Wiring struct {
+	Root   *supervisor.Branch
+	Ledger mail.Ledger
+	// Grow spawns a session's actors under its branch.
+	Grow func(branch *supervisor.Branch, session mail.Session, registry *supervisor.Ref) mail.Actors
+	// Upgraded says that the last daemon handed over, and did not die.
+	Upgraded bool
+}
+
+// New returns the registry actor. Its table outlives a crash, as it holds the
+// running subtrees and connections, which no replay could give back.
+func New(life context.Context, wiring Wiring) supervisor.Producer {
+	var r *registry
+	return func(self *supervisor.Self) supervisor.Actor {
+		if r == nil {
+			r = &registry{Wiring: wiring, life: life, self: self.Ref, runs: map[string]*run{}, claims: map[string]*mail.Claim{}}
+			r.findOrphans()
+		}
+		return r
+	}
+}
+
+type registry struct {
+	Wiring
+	life context.Context
+	self *supervisor.Ref
+	// runs are the live sessions by key, and claims the launches and merges under way by checkout.
+	runs   map[string]*run
+	claims map[string]*mail.Claim
+	// suspects wait their turn to come back alone. The first is on trial.
+	suspects []*run
+}
+
+// run is a live session. Until its launcher is back after a daemon's death it has no host and no actors.
+type run struct {
+	view messages.View
+	// life owns the goroutines that watch over the run.
+	life context.Context
+	end  context.CancelFunc
+
+	launcher messages.Launcher
+	// adopted ends the watch on an orphan's launcher.
+	adopted func()
+	host     *host.Host
+	session  mail.Session
+	branch   *supervisor.Branch
+	actors   *mail.Actors
+	crashes  []time.Time
+	closing  bool
+
+	finders []*mail.Find
+	waiters []*mail.Await
+}
+
+// later is the outcome of something that watched over a run. It is dropped if the run is over.
+type later struct {
+	run  *run
+	then func()
+}
+
+func (r *registry) Receive(message any) {
+	switch message := message.(type) {
+	case *mail.Claim:
+		message.Respond(messages.Done{}, r.claim(message))
+	case *mail.Launch:
+		message.Respond(r.launch(message))
+	case *mail.Find:
+		r.find(message)
+	case *mail.Await:
+		if run := r.runs[message.Key]; run != nil {
+			run.waiters = append(run.waiters, message)
+		} else {
+			message.Respond(messages.Done{}, nil)
+		}
+	case *mail.Halt:
+		message.Respond(r.haltAll(message), nil)
+	case *mail.Census:
+		message.Respond(r.census(), nil)
+	case mail.Retired:
+		if run := r.runs[message.Key]; run != nil && run.view.Executions == message.Execution {
+			r.retire(run, nil)
+		}
+	case later:
+		if message.run.life.Err() == nil {
+			message.then()
+		}
+	default:
+		supervisor.Unexpected(message)
+	}
+}
+
+// watch runs wait outside the mailbox and, if it returns true while the run lives, then inside it.
+func (r *registry) watch(run *run, wait func(ctx context.Context) bool, then func()) {
+	go func() {
+		if wait(run.life) {
+			r.self.Tell(later{run: run, then: then})
+		}
+	}()
+}
+
+func (r *registry) add(view messages.View) *run {
+	run := &run{view: view, launcher: view.Launcher}
+	run.life, run.end = context.WithCancel(r.life)
+	r.runs[view.Key()] = run
+	return run
+}
+
+func (r *registry) claim(claim *mail.Claim) error {
+	for checkout, earlier := range r.claims {
+		if earlier.Until.Err() != nil {
+			delete(r.claims, checkout)
+		}
+	}
+	if r.claims[claim.Checkout] != nil {
+		return messages.Refuse("another troupe command is starting a run or merging in %s; try again when it is done", claim.Checkout)
+	}
+	for key, run := range r.runs {
+		if key != claim.Key && run.view.Workspace != claim.Checkout {
+			continue
+		}
+		// Its end may be journaled while the news of it is still in the mailbox.
+		if view, err := r.Ledger.View(key); err == nil && !view.Live {
+			r.retire(run, nil)
+			continue
+		}
+		return messages.Refuse("session %s is still running in %s; follow it with `troupe attach %[1]s`, or end it with `troupe stop %[1]s`",
+			run.view.SessionID, run.view.Workspace)
+	}
+	r.claims[claim.Checkout] = claim
+	return nil
+}
+
+func (r *registry) find(request *mail.Find) {
+	switch run := r.runs[request.Key]; {
+	case run == nil:
+		request.Respond(nil, nil)
+	case run.actors == nil:
+		run.finders = append(run.finders, request)
+	default:
+		request.Respond(run.actors, nil)
+	}
+}
+
+func (r *registry) census() []*supervisor.Ref {
+	sessions := make([]*supervisor.Ref, 0, len(r.runs))
+	for _, run := range r.runs {
+		var session *supervisor.Ref
+		if run.actors != nil {
+			session = run.actors.Session
+		}
+		sessions = append(sessions, session)
+	}
+	return sessions
+}
+
+func (r *registry) grow(run *run) {
+	run.branch = r.Root.Branch("session/"+run.view.SessionID, func(actor, cause string) {
+		r.self.Tell(later{run: run, then: func() { r.crashed(run, actor, cause) }})
+	})
+	actors := r.Grow(run.branch, run.session, r.self)
+	run.actors = &actors
+	for _, finder := range run.finders {
+		finder.Respond(run.actors, nil)
+	}
+	run.finders = nil
+}
+
+// retire forgets a run. failure is set when even its end could not be journaled.
+func (r *registry) retire(run *run, failure error) {
+	run.end()
+	if run.branch != nil {
+		run.branch.Stop()
+	}
+	delete(r.runs, run.view.Key())
+	for _, finder := range run.finders {
+		finder.Respond(nil, nil)
+	}
+	for _, waiter := range run.waiters {
+		waiter.Respond(messages.Done{}, failure)
+	}
+	if slices.Contains(r.suspects, run) {
+		r.dismiss(run)
+	}
+}

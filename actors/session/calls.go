@@ -1,0 +1,138 @@
+package session
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/troupe-agent/troupe/actors/internal/answers"
+	"github.com/troupe-agent/troupe/actors/internal/tools"
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// nextCall moves the reply's calls on, one at a time, with a finish last.
+func (s step) nextCall() move {
+	c := s.calls[max(0, slices.IndexFunc(s.calls, func(c call) bool { return c.Name != tools.NameFinish }))]
+	switch {
+	case c.stale:
+		return s.abandon(c, "the session stopped")
+	case s.Interrupted:
+		return s.abandon(c, "the operator interrupted with a new instruction")
+	case s.busy.commit, s.View.Paused && !c.started && s.Stop == nil:
+		return wait
+	}
+	admitted, err := s.tools.Admit(c.Block)
+	switch {
+	case err != nil:
+		return answer(c, tools.Failed("%v", err))
+	case c.started && admitted.Owner == tools.Session:
+		return s.ownCall(c, admitted.Arguments)
+	case c.started:
+		return answer(c, tools.Lost())
+	case admitted.Approval != "":
+		if next, decided := s.approve(c.CallID, admitted.Approval); !decided {
+			return next
+		}
+		if !s.approved() {
+			return answer(c, tools.Failed("The operator denied this command, so it did not run. Do not try it another way."))
+		}
+	}
+	next := record(messages.ToolStarted{CallID: c.CallID, Name: c.Name, Summary: admitted.Summary, Writes: admitted.Writes})
+	if admitted.Owner != tools.Session {
+		next.effect = runTool{call: c, admitted: admitted}
+	}
+	return next
+}
+
+func (s step) ownCall(c call, arguments tools.Arguments) move {
+	switch arguments := arguments.(type) {
+	case *tools.RunVerify:
+		return s.verify(c)
+	case *tools.AskUser:
+		return s.ask(c, arguments)
+	case *tools.FinishSession:
+		return s.finish(c, arguments)
+	}
+	panic("no case for the session's tool " + c.Name)
+}
+
+// abandon answers a call that will not be carried on with.
+func (s step) abandon(c call, why string) move {
+	if set := s.questionOf(c); set != nil && set.Answered {
+		return answer(c, tools.Result{Text: answers.Text(*set)})
+	}
+	if admitted, err := s.tools.Admit(c.Block); c.started && (err != nil || admitted.Owner != tools.Session) {
+		return answer(c, tools.Lost())
+	}
+	return answer(c, tools.Failed("This call was not carried out: %s.", why))
+}
+
+// approve gets a ruling on what is about to run. decided is false until there is one.
+func (s step) approve(callID, prompt string) (next move, decided bool) {
+	open := s.View.Approval
+	switch away := s.away(); {
+	case s.Ruling != nil || s.Standing != nil:
+		return wait, true
+	case open == nil:
+		return record(messages.ApprovalAsked{Approval: messages.Approval{ID: fmt.Sprintf("a%d", s.Approvals+1), Prompt: prompt, CallID: callID}}), false
+	case away != messages.AwayWait:
+		return record(messages.ApprovalAnswered{ID: open.ID, Approved: away == messages.AwayApprove, Source: "away"}), false
+	}
+	return wait, false
+}
+
+func (s step) approved() bool {
+	if s.Ruling != nil {
+		return *s.Ruling
+	}
+	return *s.Standing
+}
+
+// away is what to do in the operator's place. With a terminal there, it is to wait for them.
+func (s step) away() messages.Away {
+	if launcher := s.View.Launcher; !launcher.Terminal && launcher.Away != "" {
+		return launcher.Away
+	}
+	return messages.AwayWait
+}
+
+func (s step) ask(c call, arguments *tools.AskUser) move {
+	set, questions := s.questionOf(c), arguments.Asked()
+	switch {
+	case len(questions) == 0:
+		return answer(c, tools.Failed("ask_user needs at least one question"))
+	case set == nil:
+		id := fmt.Sprintf("q%d", len(s.View.Questions)+1)
+		return record(messages.QuestionAsked{ID: id, CallID: c.CallID, Blocking: arguments.Wait == nil || *arguments.Wait, Questions: questions})
+	case !set.Blocking:
+		return answer(c, tools.Result{Text: "Queued as " + set.ID + ". Keep working; an answer will come as a message."})
+	case set.Answered:
+		return answer(c, tools.Result{Text: answers.Text(*set)})
+	case s.away() == messages.AwayDeny:
+		return record(messages.QuestionAnswered{ID: set.ID})
+	}
+	return wait
+}
+
+// questionOf finds the set that a call asked: the last, as calls run one at a time.
+func (s step) questionOf(c call) *messages.QuestionSet {
+	if last := len(s.View.Questions) - 1; c.started && last >= 0 && s.View.Questions[last].CallID == c.CallID {
+		return &s.View.Questions[last]
+	}
+	return nil
+}
+
+func answer(c call, result tools.Result) move { return move{events: resultEvents(c, result)} }
+
+func resultEvents(c call, result tools.Result) []messages.Event {
+	message := &messages.Message{Role: messages.RoleTool, Blocks: []messages.Block{
+		{Kind: messages.BlockResult, CallID: c.CallID, Text: tools.Clip(result.Text), IsError: result.IsError},
+	}}
+	if result.Image != nil {
+		message.Blocks = append(message.Blocks, *result.Image)
+	}
+	finished := messages.ToolFinished{
+		CallID: c.CallID, Name: messages.Headline(c.Name, 80), Unknown: result.Unknown, ExitCode: result.ExitCode, Diff: result.Diff,
+		OK: !result.IsError && (result.ExitCode == nil || *result.ExitCode == 0),
+	}
+	return append(record(result.Events...).events, messages.Event{Body: finished, Message: message})
+}

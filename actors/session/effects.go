@@ -1,0 +1,174 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/actors/internal/provider"
+	"github.com/troupe-agent/troupe/actors/internal/tools"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/sandbox"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+// effect is slow work. It runs outside the mailbox, never sees the state, and
+// comes back as events. interrupt ends when the operator wants it cut short.
+type effect interface {
+	run(ctx, interrupt context.Context, with *Wiring) []messages.Event
+}
+
+type openShell struct{}
+
+func (openShell) run(ctx, _ context.Context, with *Wiring) []messages.Event {
+	if with.Host.Config.Sandbox.RunCommands == "deny" && with.Start.Isolation == string(sandbox.None) {
+		return nil
+	}
+	if _, err := supervisor.Insist(ctx, with.Shell, &mail.OpenShell{}); err != nil && !errors.Is(err, supervisor.ErrDisconnected) {
+		return stop(messages.EndSandboxUnavailable, "%v", err).events
+	}
+	return nil
+}
+
+// callModel is filled in by the actor as it starts.
+type callModel struct {
+	client  *provider.Client
+	request provider.Request
+	session *supervisor.Ref
+	// after is the event that the reply's deltas follow.
+	after int64
+}
+
+func (c callModel) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
+	key := with.Start.Key()
+	reply, err := c.client.Complete(interrupt, c.request, provider.Observer{
+		Delta: func(delta messages.Delta) { with.Ledger.Writer.Tell(mail.Stream{Key: key, After: c.after, Delta: delta}) },
+		Retry: func(retry provider.Retry) {
+			retried := messages.ModelRetried{Attempt: retry.Attempt, Of: retry.Of, WaitS: retry.Wait.Seconds(), Cause: retry.Cause, Usage: retry.Spent}
+			c.after, _ = supervisor.Ask(ctx, c.session, &mail.Record{Bodies: []messages.Body{retried}}) // it fails only when this call is given up too
+		},
+	})
+	if err != nil {
+		var events []messages.Event
+		if reply.Usage != (messages.Usage{}) {
+			events = mail.Events(messages.ModelRetried{Cause: "the reply was cut short", Usage: reply.Usage})
+		}
+		if interrupt.Err() == nil {
+			events = append(events, stop(messages.EndProviderError, "%v", err).events...)
+		}
+		return events
+	}
+	events := []messages.Event{{
+		Body:    messages.ModelReplied{Usage: reply.Usage, CutOff: reply.CutOff, ContextWindow: with.Route.Facts.ContextWindow},
+		Message: reply.Message,
+	}}
+	if reply.Warning != "" {
+		events = append(events, warning(reply.Warning))
+	}
+	return events
+}
+
+type runTool struct {
+	call     call
+	admitted tools.Admitted
+}
+
+func (t runTool) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
+	owner := with.Workspace
+	if t.admitted.Owner == tools.Shell {
+		owner = with.Shell
+	}
+	return resultEvents(t.call, t.admitted.Dispatch(ctx, interrupt, owner))
+}
+
+type runGate struct {
+	gate messages.Gate
+	tree string
+	// announce tells the model the result. decisive is false when the model asked
+	// for the run: it may yet write the script that is missing.
+	announce, decisive bool
+}
+
+func (g runGate) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
+	finished, err := supervisor.Ask(ctx, with.Shell, &mail.RunGate{Gate: g.gate, Interrupt: interrupt})
+	unexecutable := errors.Is(err, sandbox.ErrUnexecutable)
+	switch {
+	case unexecutable:
+		const notFound = 127
+		finished = messages.GateFinished{Word: messages.GateRed, ExitCode: notFound, Output: err.Error()}
+	case err != nil:
+		finished = messages.GateFinished{Word: messages.GateUnverified, Output: err.Error()}
+	}
+	finished.Tree = g.tree
+	events := mail.Events(finished)
+	switch {
+	case unexecutable && g.decisive:
+		events = append(events, stop(messages.EndGateUnexecutable,
+			"the gate `%s` does not start: %v; install it, add its directory to sandbox.extra_read_paths, or set harness.verify.command",
+			strings.Join(g.gate.Command, " "), err).events...)
+	case g.announce && finished.Word != messages.GateUnverified:
+		events = append(events, mail.Say(messages.KindNotice, tools.Clip(gateReport(finished))))
+	}
+	return events
+}
+
+type commit struct {
+	turn         int
+	subject, tip string
+	byProducts   bool
+}
+
+func (c commit) run(ctx, _ context.Context, with *Wiring) []messages.Event {
+	bodies, err := supervisor.Insist(ctx, with.Workspace, &mail.Commit{Turn: c.turn, Subject: with.Host.Redact(c.subject), Tip: c.tip, ByProducts: c.byProducts})
+	if err != nil {
+		bodies = []messages.Body{messages.TreeRead{Error: err.Error()}}
+	}
+	return mail.Events(bodies...)
+}
+
+// putAway ends every command, commits what they left, and gives the checkout back. It is safe to repeat.
+type putAway struct {
+	commit *commit
+	undo   *undo
+}
+
+type undo struct {
+	messages.Undone
+	to, tip string
+	turn    int
+}
+
+func (p putAway) run(ctx, interrupt context.Context, with *Wiring) (events []messages.Event) {
+	if _, err := supervisor.Insist(ctx, with.Shell, &mail.CloseShell{}); err != nil {
+		events = append(events, warning(fmt.Sprintf("some commands may still be running: %v", err)))
+	}
+	if p.commit != nil {
+		events = append(events, p.commit.run(ctx, interrupt, with)...)
+	}
+	if p.undo != nil {
+		events = append(events, p.undo.run(ctx, interrupt, with)...)
+	}
+	notes, err := supervisor.Insist(ctx, with.Workspace, &mail.CloseWorkspace{})
+	if err != nil && with.Start.Options.DirtyTree == "stash" {
+		events = append(events, warning(fmt.Sprintf("your stashed changes were not put back (%v); `git stash list` has them", err)))
+	}
+	for _, note := range notes {
+		events = append(events, messages.Event{Body: messages.Noted{Text: note}})
+	}
+	return events
+}
+
+// run puts the files back with one more commit, so that what is undone stays on the branch.
+func (u undo) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
+	if _, err := supervisor.Insist(ctx, with.Workspace, &mail.Restore{Commit: u.to}); err != nil {
+		return stop(messages.EndSteerAbort, "nothing was undone: %v", err).events
+	}
+	back := commit{turn: u.turn, subject: "Undo: " + messages.Headline(u.Text, 60), tip: u.tip}
+	return append(back.run(ctx, interrupt, with), messages.Event{Body: u.Undone})
+}
+
+func warning(text string) messages.Event {
+	return messages.Event{Body: messages.Noted{Warning: true, Text: text}}
+}

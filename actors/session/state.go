@@ -1,0 +1,185 @@
+package session
+
+import (
+	"slices"
+
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// rememberedRequests bounds how many request ids are kept to spot a repeat.
+const rememberedRequests = 64
+
+// state is the fold of a session's events, and all that its step may look at.
+// The exported fields make up a checkpoint.
+type state struct {
+	View messages.View
+	execution
+	// Standing is the operator's answer to every later approval, once given.
+	Standing  *bool
+	Approvals int
+	Requests  []string
+	// Marks are the operator's messages that /undo can go back to, the last on top.
+	Marks []mark
+
+	// calls are those of the last reply that have no result yet.
+	calls []call
+	talk  conversation
+}
+
+// execution is the part of the state that a resume starts afresh.
+type execution struct {
+	FirstTurn int
+	StartTree string
+	Spent     messages.Usage
+	// Awaiting is set from a turn's start until its reply.
+	Awaiting bool
+	// Interrupted is set from a `steer --now` until the turn that delivers it.
+	Interrupted bool
+	// Ruling is the answer to the approval of what is about to run.
+	Ruling *bool
+	// Closing is the text of a reply that called no tool.
+	Closing string
+	// PauseDue is set by a commit, for an interactive run to pause on.
+	PauseDue bool
+	Stop     *messages.Stopping
+
+	Tree   treeState
+	Gate   gateState
+	Guards guardState
+}
+
+type treeState struct {
+	// Written is set once anything may have changed the workspace, and Unread while
+	// that may have happened since the last look. ByProducts says that only the gate did.
+	Written, Unread, ByProducts bool
+	// Turn and Subject describe the next commit.
+	Turn    int
+	Subject string
+	// Failed is set when the last look could not commit.
+	Failed bool
+}
+
+type call struct {
+	messages.Block
+	started bool
+	// stale marks a call left from an execution that had no chance to answer it.
+	stale bool
+}
+
+type mark struct {
+	Seq int64
+	// Turn is the first to see the message, and Tip the last commit before that turn.
+	Turn int
+	Tip  string
+}
+
+func (s *state) apply(event messages.Event) {
+	s.View.Apply(event)
+	s.talk.apply(event)
+	s.applyTurn(event)
+	s.applyOperator(event)
+	s.applyTree(event)
+	s.Gate.apply(event)
+	s.Guards.apply(event, s)
+	if _, finished := event.Body.(messages.ToolFinished); finished {
+		s.closeCall(event)
+	}
+}
+
+func (s *state) applyTurn(event messages.Event) {
+	switch body := event.Body.(type) {
+	case messages.ExecutionStarted:
+		s.execution = execution{FirstTurn: s.View.Turn, StartTree: body.Tree}
+		for i := range s.calls {
+			s.calls[i].stale = true
+		}
+	case messages.TurnStarted:
+		s.Awaiting, s.Interrupted, s.Closing, s.Ruling = true, false, "", nil
+	case messages.ModelRetried:
+		s.Spent = s.Spent.Plus(body.Usage)
+	case messages.ModelReplied:
+		s.Awaiting, s.Spent, s.calls = false, s.Spent.Plus(body.Usage), callsOf(event.Message)
+		if len(s.calls) == 0 && !body.CutOff {
+			s.Closing = event.Message.Text(messages.BlockText)
+		}
+	case messages.ToolStarted:
+		for i := range s.calls {
+			s.calls[i].started = s.calls[i].started || s.calls[i].CallID == body.CallID
+		}
+	case messages.Stopping:
+		s.Stop = &body
+	}
+}
+
+func callsOf(reply *messages.Message) (calls []call) {
+	if reply != nil {
+		for _, block := range reply.Blocks {
+			if block.Kind == messages.BlockCall {
+				calls = append(calls, call{Block: block})
+			}
+		}
+	}
+	return calls
+}
+
+func (s *state) closeCall(event messages.Event) {
+	id := event.Body.(messages.ToolFinished).CallID
+	s.calls = slices.DeleteFunc(s.calls, func(c call) bool { return c.CallID == id })
+	s.Ruling = nil
+}
+
+func (s *state) applyOperator(event messages.Event) {
+	switch body := event.Body.(type) {
+	case messages.MessageQueued:
+		s.remember(body.RequestID)
+		s.Interrupted = s.Interrupted || body.Now
+		if body.Kind == messages.KindTask || body.Kind == messages.KindSteer {
+			s.Marks = append(s.Marks, mark{Seq: event.Seq, Turn: s.View.Turn + 1, Tip: s.View.TipSHA})
+		}
+	case messages.Undone:
+		s.Marks = slices.DeleteFunc(s.Marks, func(m mark) bool { return m.Seq >= body.Before })
+	case messages.ApprovalAsked:
+		s.Approvals++
+	case messages.ApprovalAnswered:
+		s.remember(body.RequestID)
+		if s.Ruling = &body.Approved; body.Standing {
+			s.Standing = &body.Approved
+		}
+	case messages.QuestionAnswered:
+		s.remember(body.RequestID)
+	case messages.Paused:
+		s.PauseDue = false
+	}
+}
+
+func (s *state) remember(requestID string) {
+	if requestID != "" {
+		s.Requests = append(s.Requests[max(0, len(s.Requests)-rememberedRequests):], requestID)
+	}
+}
+
+func (s *state) applyTree(event messages.Event) {
+	tree := &s.Tree
+	switch body := event.Body.(type) {
+	case messages.ModelReplied:
+		// A background job may have written while the model thought.
+		tree.Unread = tree.Unread || tree.Written && s.Closing != ""
+	case messages.ToolStarted:
+		if body.Writes && tree.Turn != s.View.Turn {
+			tree.Turn, tree.Subject = s.View.Turn, subject(s.View.Turn, s.talk.lastReply(), body)
+		}
+		tree.Written = tree.Written || body.Writes
+		tree.Unread = tree.Unread || body.Writes || tree.Written && checks(body.Name)
+	case messages.GateStarted:
+		tree.Written, tree.Unread, tree.ByProducts = true, true, true
+		tree.Turn, tree.Subject = s.View.Turn, "Keep what the verify gate changed"
+	case messages.TreeRead:
+		tree.Unread, tree.ByProducts, tree.Failed = false, false, body.Error != ""
+	case messages.Committed:
+		tree.Unread, tree.ByProducts, tree.Failed = false, false, false
+		s.PauseDue = true
+		for i := len(s.Marks) - 1; i >= 0 && body.Turn < s.Marks[i].Turn; i-- {
+			s.Marks[i].Tip = body.SHA
+		}
+	}
+}

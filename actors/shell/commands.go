@@ -1,0 +1,137 @@
+package shell
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/actors/internal/tools"
+	"github.com/troupe-agent/troupe/actors/shell/internal/job"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/sandbox"
+)
+
+// maxRunning bounds a session's running background jobs.
+const maxRunning = 64
+
+type background struct {
+	id, command string
+	*job.Job
+}
+
+func (b *background) running() bool {
+	select {
+	case <-b.Done():
+		return false
+	default:
+		return true
+	}
+}
+
+// outlasted is a command that goes on without its call.
+type outlasted struct {
+	call   *tools.RunCommand
+	job    *job.Job
+	events []messages.Body
+}
+
+func (s *shell) run(call *tools.RunCommand) {
+	argv, err := job.Shell(call.Command)
+	if err == nil && call.Background && s.runningJobs() >= maxRunning {
+		err = fmt.Errorf("%d background jobs are running, which is the limit; stop one first", maxRunning)
+	}
+	var command *job.Job
+	if err == nil {
+		command, err = s.start(sandbox.Command{Argv: argv})
+	}
+	if err != nil {
+		call.Respond(tools.Result{}, fmt.Errorf("the command did not start: %w", err))
+		return
+	}
+	started := outlasted{call: call, job: command, events: s.replaced}
+	s.replaced = nil
+	if call.Background {
+		call.Respond(s.putInBackground(started), nil)
+		return
+	}
+	s.self.Go(func(context.Context) any {
+		how := wait(call.Interrupt, command, host.Seconds(s.Host.Config.Harness.CommandCheckinS))
+		if how == timedOut {
+			return started
+		}
+		result := s.finish(command, how == interrupted)
+		if how == interrupted {
+			result.Text = "The operator interrupted this command.\n" + result.Text
+		}
+		result.Events = started.events
+		call.Respond(result, nil)
+		return nil
+	})
+}
+
+// finish waits for a command, killing it first if asked to, and describes its end.
+func (s *shell) finish(command *job.Job, kill bool) tools.Result {
+	if kill {
+		command.Kill()
+	}
+	code, err := command.Exit()
+	if err != nil {
+		result := tools.Lost()
+		result.Text += " The sandbox died under it. Its output so far:\n" + command.Take()
+		return result
+	}
+	return tools.Result{Text: strings.TrimSuffix(fmt.Sprintf("exit code %d\n%s", code, s.output(command, code)), "\n"), ExitCode: &code}
+}
+
+func (s *shell) putInBackground(command outlasted) tools.Result {
+	id := fmt.Sprintf("bg%d", len(s.jobs)+1)
+	s.jobs = append(s.jobs, &background{id: id, command: command.call.Command, Job: command.job})
+	text := "Running in the background with id: " + id
+	if !command.call.Background {
+		text = fmt.Sprintf("Still running after %g s, so it is now a background job with id: %s\n%s", s.Host.Config.Harness.CommandCheckinS, id, command.job.Take())
+	}
+	return tools.Result{Text: text, Events: command.events}
+}
+
+// await gives a background job up to waitS to exit, then reports on it or kills it.
+func (s *shell) await(call *tools.Call, id string, waitS float64, kill bool) {
+	at := slices.IndexFunc(s.jobs, func(b *background) bool { return b.id == id })
+	if at < 0 {
+		call.Respond(tools.Failed("no background job has the id %q; jobs do not outlive a restart or a resume", id), nil)
+		return
+	}
+	command := s.jobs[at].Job
+	s.self.Go(func(context.Context) any {
+		how := wait(call.Interrupt, command, host.Seconds(min(waitS, s.Host.Config.Harness.CommandCheckinS)))
+		if how == exited || kill {
+			call.Respond(s.finish(command, kill), nil)
+		} else {
+			call.Respond(tools.Result{Text: "still running\n" + command.Take()}, nil)
+		}
+		return nil
+	})
+}
+
+func (s *shell) runningJobs() (count int) {
+	for _, b := range s.jobs {
+		if b.running() {
+			count++
+		}
+	}
+	return count
+}
+
+func (s *shell) list() []messages.Shell {
+	shells := []messages.Shell{}
+	for _, b := range s.jobs {
+		shell := messages.Shell{ID: b.id, Command: b.command}
+		if !b.running() {
+			code, _ := b.Exit() // a job whose jail died has no code of its own
+			shell.ExitCode = &code
+		}
+		shells = append(shells, shell)
+	}
+	return shells
+}

@@ -1,0 +1,160 @@
+// Package shell owns the actor that runs a session's commands: its jail, its
+// background jobs and its gate.
+package shell
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/actors/internal/tools"
+	"github.com/troupe-agent/troupe/actors/shell/internal/job"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/sandbox"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+// New returns the shell actor. A crash takes its jail, and every command, with it.
+func New(session mail.Session) supervisor.Producer {
+	return func(self *supervisor.Self) supervisor.Actor {
+		names, values := session.Host.Secrets()
+		env := job.Environment(session.Host.Caller.Env, names, values)
+		return &shell{self: self, Session: session, policy: session.Host.CommandPolicy(sandbox.Level(session.Start.Isolation), env)}
+	}
+}
+
+type shell struct {
+	mail.Session
+	self   *supervisor.Self
+	policy sandbox.Policy
+	jail   *sandbox.Jail
+	// replaced holds the news of a dead jail until a result can carry it.
+	replaced []messages.Body
+	jobs     []*background
+}
+
+func (s *shell) Receive(message any) {
+	switch message := message.(type) {
+	case *tools.RunCommand:
+		s.run(message)
+	case outlasted:
+		message.call.Respond(s.putInBackground(message), nil)
+	case *tools.ReadBackground:
+		s.await(&message.Call, message.ID, message.WaitS, false)
+	case *tools.StopBackground:
+		s.await(&message.Call, message.ID, message.WaitS, true)
+	case *messages.Shells:
+		message.Respond(s.list(), nil)
+	case *mail.RunGate:
+		s.runGate(message)
+	case *mail.OpenShell:
+		message.Respond(messages.Done{}, s.open())
+	case *mail.CloseShell:
+		message.Respond(messages.Done{}, s.close())
+	default:
+		supervisor.Unexpected(message)
+	}
+}
+
+// open makes sure of a jail, replacing one that died.
+func (s *shell) open() error {
+	if s.jail != nil {
+		select {
+		case <-s.jail.Done():
+			s.replaced = append(s.replaced, messages.Restarted{Actor: messages.RestartJail, Cause: "its process died"})
+			_ = s.close() // it is already gone
+		default:
+			return nil
+		}
+	}
+	jail, err := sandbox.Open(s.self.Context(), s.policy, s.Host.Launch)
+	if err == nil {
+		s.jail = jail
+		context.AfterFunc(s.self.Context(), func() { _ = jail.Close() })
+	}
+	return err
+}
+
+func (s *shell) close() error {
+	jail := s.jail
+	if s.jail = nil; jail == nil {
+		return nil
+	}
+	return jail.Close()
+}
+
+func (s *shell) start(command sandbox.Command) (*job.Job, error) {
+	if err := s.open(); err != nil {
+		return nil, err
+	}
+	return job.Start(s.self.Context(), s.jail, command)
+}
+
+func (s *shell) runGate(request *mail.RunGate) {
+	started := time.Now()
+	gate, err := s.start(sandbox.Command{Argv: request.Gate.Command, Dir: request.Gate.Dir})
+	if errors.Is(err, sandbox.ErrUnexecutable) {
+		request.Respond(messages.GateFinished{}, err)
+		return
+	}
+	if err != nil {
+		request.Respond(messages.GateFinished{Word: messages.GateUnverified, Output: err.Error()}, nil)
+		return
+	}
+	s.self.Go(func(context.Context) any {
+		word := messages.GateUnverified
+		switch wait(request.Interrupt, gate, host.Seconds(s.Host.Config.Harness.Verify.TimeoutS)) {
+		case exited:
+			word = messages.GateRed
+		case timedOut:
+			word = messages.GateTimedOut
+			gate.Kill()
+		case interrupted:
+			gate.Kill()
+		}
+		code, err := gate.Exit()
+		switch {
+		case err != nil:
+			word = messages.GateUnverified
+		case code == 0 && word == messages.GateRed:
+			word = messages.GateGreen
+		}
+		request.Respond(messages.GateFinished{Word: word, ExitCode: code, Seconds: time.Since(started).Seconds(), Output: s.output(gate, code)}, nil)
+		return nil
+	})
+}
+
+type waited int
+
+const (
+	exited waited = iota
+	timedOut
+	interrupted
+)
+
+func wait(interrupt context.Context, command *job.Job, limit time.Duration) waited {
+	select {
+	case <-command.Done():
+		return exited
+	default:
+	}
+	select {
+	case <-command.Done():
+		return exited
+	case <-time.After(limit):
+		return timedOut
+	case <-interrupt.Done():
+		return interrupted
+	}
+}
+
+// output takes what a finished command wrote, and says so when the jail likely made it fail.
+func (s *shell) output(command *job.Job, code int) string {
+	output := command.Take()
+	if hint := job.Hint(output, code, s.policy); hint != "" {
+		output += "\n" + hint
+	}
+	return output
+}

@@ -1,0 +1,42 @@
+// Package actors assembles the daemon: the journal, the supervision tree over it,
+// and the socket that reaches them.
+package actors
+
+import (
+	"context"
+
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/actors/internal/operator"
+	"github.com/troupe-agent/troupe/actors/internal/provider"
+	"github.com/troupe-agent/troupe/actors/internal/provider/anthropic"
+	"github.com/troupe-agent/troupe/actors/internal/provider/chat"
+	"github.com/troupe-agent/troupe/actors/internal/provider/responses"
+	"github.com/troupe-agent/troupe/actors/journal"
+	"github.com/troupe-agent/troupe/actors/registry"
+	"github.com/troupe-agent/troupe/actors/session"
+	"github.com/troupe-agent/troupe/actors/shell"
+	"github.com/troupe-agent/troupe/actors/workspace"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+// formats maps providers.<name>.backend to its wire format.
+var formats = map[string]func(provider.Route) provider.Format{
+	"anthropic": anthropic.New,
+	"openai":    chat.New,
+	"responses": responses.New,
+}
+
+// plant spawns the actors that are always there.
+func (d *Daemon) plant(life context.Context, upgraded bool) operator.Desk {
+	ledger := mail.Ledger{Store: d.store, StateDir: d.stateDir, Writer: d.root.Spawn("journal", journal.New(d.store))}
+	grow := func(branch *supervisor.Branch, s mail.Session, registry *supervisor.Ref) mail.Actors {
+		wiring := session.Wiring{
+			Session: s, Ledger: ledger, Registry: registry, Format: formats[s.Route.Backend](s.Route),
+			Workspace: branch.Spawn("workspace", workspace.New(s)),
+			Shell:     branch.Spawn("shell", shell.New(s)),
+		}
+		return mail.Actors{Session: branch.Spawn("session", session.New(wiring)), Shell: wiring.Shell}
+	}
+	wiring := registry.Wiring{Root: d.root, Ledger: ledger, Grow: grow, Upgraded: upgraded}
+	return operator.Desk{Ledger: ledger, Registry: d.root.Spawn("registry", registry.New(life, wiring))}
+}

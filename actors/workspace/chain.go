@@ -1,0 +1,128 @@
+package workspace
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/git"
+	"github.com/troupe-agent/troupe/sandbox"
+)
+
+const (
+	// maxNamed bounds how many left-out paths one note names.
+	maxNamed = 10
+	// maxStats bounds how many files a commit's event lists.
+	maxStats = 200
+)
+
+func (w *workspace) openRepo() (err error) {
+	if w.repo == nil {
+		w.repo, err = w.Host.Repo(w.ctx)
+	}
+	return err
+}
+
+// openChain opens the chain in a jail of its own. The repository's filters, once
+// the operator allows them, need the host.
+func (w *workspace) openChain() error {
+	if w.chain != nil {
+		return nil
+	}
+	if err := w.openRepo(); err != nil {
+		return err
+	}
+	start, level := w.Host.Chain(&w.Start), sandbox.Level(w.Start.Isolation)
+	if w.Host.Config.Git.RunRepoDrivers {
+		level = sandbox.None
+	}
+	read, write := w.repo.Needs()
+	jail, err := sandbox.Open(w.ctx, w.Host.SnapshotPolicy(level, read, append(write, start.PrivateDir)), w.Host.Launch)
+	if err != nil {
+		return err
+	}
+	chain, err := w.repo.Chain(w.ctx, host.GitRunner(jail), start)
+	if err != nil {
+		_ = jail.Close()
+		return err
+	}
+	w.jail, w.chain = jail, chain
+	context.AfterFunc(w.ctx, func() { _ = jail.Close() })
+	return nil
+}
+
+func (w *workspace) closeChain() {
+	if w.chain != nil {
+		w.chain.Close()
+		_ = w.jail.Close()
+		w.chain, w.jail = nil, nil
+	}
+}
+
+// commit tries twice, as a first failure may be that of a jail that died.
+func (w *workspace) commit(request *mail.Commit) []messages.Body {
+	events, tree, err := w.tryCommit(request)
+	if err != nil {
+		w.closeChain()
+		events, tree, err = w.tryCommit(request)
+	}
+	if err != nil {
+		return append(events, messages.TreeRead{Tree: tree, Error: err.Error()})
+	}
+	return events
+}
+
+func (w *workspace) tryCommit(request *mail.Commit) (events []messages.Body, tree string, err error) {
+	if err := w.openChain(); err != nil {
+		return nil, "", err
+	}
+	snapshot, err := w.chain.Snapshot(w.ctx, git.SnapshotOptions{ByProducts: request.ByProducts})
+	if err != nil {
+		return nil, "", err
+	}
+	if len(snapshot.LeftOut) > 0 {
+		events = append(events, leftOut(snapshot.LeftOut))
+	}
+	// A tip that the journal does not know is a commit whose event a crash lost.
+	if tip, _ := w.chain.Tip(); !w.Host.Config.Git.CommitPerTurn || !snapshot.Changed && tip == request.Tip {
+		return append(events, messages.TreeRead{Tree: snapshot.Tree}), snapshot.Tree, nil
+	}
+	commit, err := w.chain.Commit(w.ctx, snapshot.Tree, request.Subject)
+	if err != nil {
+		return events, snapshot.Tree, err
+	}
+	committed := messages.Committed{Turn: request.Turn, SHA: commit.SHA, Tree: commit.Tree, Subject: commit.Subject, Patch: commit.Patch}
+	for _, file := range commit.Files[:min(len(commit.Files), maxStats)] {
+		committed.Files = append(committed.Files, messages.FileStat(file))
+	}
+	return append(events, committed), snapshot.Tree, nil
+}
+
+func leftOut(paths []git.LeftOut) messages.Noted {
+	var named []string
+	for _, path := range paths[:min(len(paths), maxNamed)] {
+		named = append(named, fmt.Sprintf("%s (%s)", path.Path, path.Why))
+	}
+	if len(paths) > maxNamed {
+		named = append(named, fmt.Sprintf("and %d more", len(paths)-maxNamed))
+	}
+	return messages.Noted{Warning: true, Text: "left out of the commits: " + strings.Join(named, ", ")}
+}
+
+func (w *workspace) restore(commit string) error {
+	if err := w.openRepo(); err != nil {
+		return err
+	}
+	return w.repo.Restore(w.ctx, w.Host.Chain(&w.Start), commit)
+}
+
+func (w *workspace) close() ([]string, error) {
+	w.closeChain()
+	if err := w.openRepo(); err != nil {
+		return nil, err
+	}
+	return w.repo.Finish(w.ctx, w.Host.Chain(&w.Start))
+}
