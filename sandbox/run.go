@@ -37,6 +37,7 @@ func Run(ctx context.Context, runner Runner, command Command, stdin io.Reader, s
 	}
 	process, err := runner.Start(ctx, command)
 	if err != nil {
+		_ = p.finish() // a start that was cancelled may have written already
 		return -1, err
 	}
 	for _, theirs := range p.theirs {

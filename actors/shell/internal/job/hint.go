@@ -20,7 +20,7 @@ var (
 	}
 	noNetwork = []string{
 		"network is unreachable", "temporary failure in name resolution", "temporary failure resolving", "could not resolve host",
-		"couldn't resolve host", "unable to resolve host", "name or service not known", "eai_again", "enotfound", "enetunreach",
+		"couldn't resolve host", "unable to resolve host", "name or service not known", "eai_again", "getaddrinfo enotfound", "enetunreach",
 		":53: read: connection refused", "unknownhostexception", "dns error", "goproxy=off", "offline mode", "--offline was specified",
 	}
 	readOnly    = []string{"read-only file system", "erofs"}

@@ -1,0 +1,102 @@
+package sandbox_test
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/troupe-agent/troupe/sandbox"
+)
+
+var _ = Describe("Toolchains", func() {
+	var (
+		policy sandbox.Policy
+		home   string
+	)
+	BeforeEach(func() {
+		policy, home = newPolicy(sandbox.Full)
+		policy.Toolchains = true
+	})
+	onPath := func(dirs ...string) { policy.Env = append(policy.Env, systemPath+":"+strings.Join(dirs, ":")) }
+	tool := func(path, needs string) { write(path, "#!/bin/sh\ncat "+write(needs, "ok ")) }
+
+	It("run from under HOME with what they need, and show no more of it", func() {
+		node := home + "/.nvm/versions/node/v22"
+		tool(node+"/bin/by-nvm", node+"/lib/node_modules/data")
+		tool(home+"/.pyenv/shims/by-pyenv", home+"/.pyenv/versions/3/data")
+		tool(home+"/conda/bin/by-conda", home+"/conda/conda-meta/data")
+		tool(home+"/.local/share/pipx/venvs/x/bin/x", home+"/.local/share/pipx/venvs/x/lib/data")
+		tool(home+"/.local/bin/by-pip", home+"/.local/lib/python3.12/data")
+		tool(home+"/bin/own", home+"/.local/share/uv/python/data")
+		link(home+"/.local/bin/by-pipx", "../share/pipx/venvs/x/bin/x")
+		link(home+"/bin/documents", home+"/documents")
+		onPath(home, home+"/bin", home+"/.local/bin", node+"/bin", home+"/.pyenv/shims", home+"/conda/bin", home+"/.cargo/bin", ".", "/")
+		secrets := []string{
+			".netrc", ".npmrc", ".pypirc", ".ssh/id", "documents/diary", "lib/notes", ".local/share/keyrings/login",
+			".cargo/credentials.toml", ".cargo/config.toml", "conda/.condarc", ".nvm/versions/node/v22/etc/npmrc",
+		}
+		for _, secret := range secrets {
+			write(home+"/"+secret, "token")
+		}
+		jail := open(policy)
+		Expect(succeeds(jail, "by-nvm; by-pyenv; by-conda; by-pipx; by-pip; own")).To(Equal(strings.Repeat("ok ", 6)))
+		for _, secret := range secrets {
+			fails(jail, "cat "+home+"/"+secret)
+		}
+		fails(jail, "touch "+home+"/bin/new", "touch "+home+"/.pyenv/shims/new")
+	})
+
+	It("stay out of a hidden directory, and out of a jail that asks for none", func() {
+		write(home+"/bin/own", "")
+		onPath(home + "/bin")
+		hiding, without := policy, policy
+		hiding.Hide, without.Toolchains = []string{home + "/bin"}, false
+		fails(open(hiding), "cat "+home+"/bin/own")
+		fails(open(without), "cat "+home+"/bin/own")
+	})
+
+	It("keep Go's settings, less those with a password or an unwritable path", func() {
+		write(home+"/modules/data", "")
+		write(home+"/.config/go/env", "GOFLAGS=-tags=x\r\nGOMODCACHE="+home+"/modules\nGOCACHE="+home+"/cache\nGONOSUMDB=https://u:p@h\n")
+		Expect(succeeds(open(policy), `echo "$GOFLAGS,$GOCACHE,$GONOSUMDB,$GOPROXY"; ls $GOMODCACHE`)).To(Equal("-tags=x,,,off\ndata\n"))
+	})
+
+	It("never write to the user's package cache, even with a network to download from", func() {
+		cached := write(home+"/go/pkg/mod/cache/data", "original")
+		fails(open(policy), "touch $GOMODCACHE/cache/new")
+		policy.HostNetwork = true
+		Expect(succeeds(open(policy), "cd $GOMODCACHE/cache; cat data; echo changed > data; touch new")).To(Equal("original"))
+		Expect(contents(cached)).To(Equal("original"))
+		Expect(home + "/go/pkg/mod/cache/new").NotTo(BeAnExistingFile())
+	})
+
+	DescribeTable("that are installed here pass a project's tests", Label("installed"), func(probe, test string, files map[string]string) {
+		if err := exec.Command("sh", "-c", probe).Run(); err != nil {
+			Skip("`" + probe + "` fails on this host: " + err.Error())
+		}
+		for name, text := range files {
+			write(policy.Dir+"/"+name, text)
+		}
+		policy.Env = append(os.Environ(), "PYTHONDONTWRITEBYTECODE=")
+		succeeds(open(policy), test)
+		Expect(policy.Dir + "/__pycache__").NotTo(BeADirectory())
+	},
+		Entry("pytest", "pytest --version", "pytest -q", map[string]string{"test_a.py": "def test_a():\n    assert 1 + 1 == 2\n"}),
+		Entry("npm", "npm --version", "npm test", map[string]string{"package.json": `{"scripts": {"test": "node -e 'assert(1)'"}}`}),
+		Entry("cargo", "cargo --version", "cargo test --lib", map[string]string{
+			"Cargo.toml": "[package]\nname = \"a\"\nversion = \"0.1.0\"\n", "src/lib.rs": "#[test]\nfn a() { assert_eq!(1 + 1, 2); }\n",
+		}),
+	)
+
+	// A program without the testing package keeps the cold build short.
+	It("build and run Go with a module from the user's cache", Label("installed"), func() {
+		write(policy.Dir+"/go.mod", contents("../go.mod"))
+		write(policy.Dir+"/go.sum", contents("../go.sum"))
+		write(policy.Dir+"/main.go", "package main\n\nimport \"github.com/charmbracelet/x/ansi/parser\"\n\nfunc main() { print(parser.MaxParamsSize > 0) }\n")
+		policy.Env = os.Environ()
+		Expect(succeeds(open(policy), "go run -gcflags='all=-N -l' .")).To(Equal("true"))
+	})
+})
