@@ -58,7 +58,7 @@ func (c *Client) prepare() (string, error) {
 		query.Set(key, value)
 	}
 	address.RawQuery = query.Encode()
-	if address.Scheme == "https" {
+	if proxy, _ := c.transport.Proxy(&http.Request{URL: address}); address.Scheme == "https" || proxy != nil && proxy.Scheme == "https" {
 		pool, err := roots(c.route.Env)
 		if err != nil {
 			return "", err

@@ -68,7 +68,7 @@ type block struct {
 	Type         string          `json:"type"`
 	Text         string          `json:"text,omitempty"`
 	Thinking     *string         `json:"thinking,omitempty"`
-	Signature    string          `json:"signature,omitempty"`
+	Signature    *string         `json:"signature,omitempty"`
 	Data         string          `json:"data,omitempty"`
 	ID           string          `json:"id,omitempty"`
 	Name         string          `json:"name,omitempty"`
@@ -140,13 +140,10 @@ var (
 func (format) Encode(message *messages.Message, marked bool) (provider.Piece, error) {
 	var blocks []block
 	for _, b := range message.Blocks {
-		encoded, ok := encodeBlock(b)
-		switch {
-		case !ok:
-		case len(blocks) > 0 && blocks[0].Type == "tool_result":
-			blocks[0].Content = append(blocks[0].Content, encoded)
-		default:
-			blocks = append(blocks, encoded)
+		if len(blocks) > 0 && blocks[0].Type == "tool_result" {
+			blocks[0].Content = append(blocks[0].Content, encodeBlock(b))
+		} else {
+			blocks = append(blocks, encodeBlock(b))
 		}
 	}
 	if marked {
@@ -159,21 +156,22 @@ func (format) Encode(message *messages.Message, marked bool) (provider.Piece, er
 	return provider.Piece{Frame: userFrame, Body: body}, err
 }
 
-func encodeBlock(b messages.Block) (_ block, ok bool) {
+func encodeBlock(b messages.Block) block {
 	switch b.Kind {
 	case messages.BlockThinking:
 		if data := gjson.GetBytes(b.Opaque, "redacted").Str; data != "" {
-			return block{Type: "redacted_thinking", Data: data}, true
+			return block{Type: "redacted_thinking", Data: data}
 		}
-		signature := gjson.GetBytes(b.Opaque, "signature")
-		return block{Type: "thinking", Thinking: &b.Text, Signature: signature.Str}, signature.Str != ""
+		// Compatible servers do not sign, and still want their thinking back.
+		signature := gjson.GetBytes(b.Opaque, "signature").Str
+		return block{Type: "thinking", Thinking: &b.Text, Signature: &signature}
 	case messages.BlockCall:
-		return block{Type: "tool_use", ID: provider.PortableID(b.CallID), Name: b.Name, Input: json.RawMessage(b.Arguments)}, true
+		return block{Type: "tool_use", ID: provider.PortableID(b.CallID), Name: b.Name, Input: json.RawMessage(b.Arguments)}
 	case messages.BlockResult:
 		content := []block{{Type: "text", Text: b.Text}}
-		return block{Type: "tool_result", ToolUseID: provider.PortableID(b.CallID), IsError: b.IsError, Content: content}, true
+		return block{Type: "tool_result", ToolUseID: provider.PortableID(b.CallID), IsError: b.IsError, Content: content}
 	case messages.BlockImage:
-		return block{Type: "image", Source: &source{"base64", b.MediaType, b.Data}}, true
+		return block{Type: "image", Source: &source{"base64", b.MediaType, b.Data}}
 	}
-	return block{Type: "text", Text: b.Text}, true
+	return block{Type: "text", Text: b.Text}
 }

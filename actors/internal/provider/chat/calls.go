@@ -46,11 +46,11 @@ func (c *calls) add(raw gjson.Result, whole bool) {
 	target := c.candidate(next)
 	if whole || target == nil || target.endedBy(next) {
 		name := next.name
-		if name == "" && target != nil && target.renamed {
+		if name == "" && target != nil && target.renamed && (next.id == "" || next.id == target.ID) {
 			name = target.Name
 		}
 		target = &call{Part: c.draft.Open(messages.BlockCall)}
-		target.Name = name
+		next.name = name
 	} else if next.name != "" && target.Name != "" {
 		target.renamed = true
 	}
@@ -62,10 +62,10 @@ func (c *calls) add(raw gjson.Result, whole bool) {
 		target.ID, c.byID[next.id] = next.id, target
 		c.draft.Grow(len(next.id))
 	}
-	if target.Text() == "" {
+	if target.Name == "" {
+		target.Name = next.name
 		c.draft.Grow(len(next.name))
 	}
-	target.Name = cmp.Or(target.Name, next.name)
 	c.draft.Write(target.Part, next.arguments)
 	if extra := raw.Get("extra_content"); extra.IsObject() {
 		target.Opaque = json.RawMessage(`{"extra_content":` + extra.Raw + `}`)
