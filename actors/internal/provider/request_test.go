@@ -151,7 +151,9 @@ func TestPortableIDsAreValidAndStayDistinct(t *testing.T) {
 		g, a, b := NewWithT(t), rapid.String().Draw(t, "a"), rapid.String().Draw(t, "b")
 		g.Expect(provider.PortableID(a)).To(MatchRegexp(`^[\w-]{1,40}$`))
 		g.Expect(provider.PortableID(provider.PortableID(a))).To(Equal(provider.PortableID(a)))
-		g.Expect(provider.PortableID(a) == provider.PortableID(b)).To(Equal(a == b))
+		if a != b {
+			g.Expect(provider.PortableID(a)).NotTo(Equal(provider.PortableID(b)))
+		}
 	})
 }
 

@@ -85,13 +85,13 @@ var _ = Describe("A call", func() {
 	})
 
 	It("outlasts the idle limit while data keeps coming", func() {
-		r := serve("chat", func(w http.ResponseWriter, request *http.Request) {
+		r := serve("chat", func(w http.ResponseWriter, _ *http.Request) {
 			for range 70 {
 				_, _ = io.WriteString(w, events(delta(`"content":"x"`)))
 				w.(http.Flusher).Flush()
 				time.Sleep(10 * time.Millisecond)
 			}
-			say("chat", "")(w, request)
+			_, _ = io.WriteString(w, events(finish("stop")))
 		})
 		r.route.IdleTimeout = 600 * time.Millisecond
 		Expect(r.ask().Message.Blocks[0].Text).To(HaveLen(70))
