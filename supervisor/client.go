@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/mod/semver"
@@ -31,6 +32,7 @@ type Client struct {
 	// Launcher, if set, starts processes for the daemon.
 	Launcher *Launcher
 
+	closed atomic.Bool
 	mu     sync.Mutex
 	peer   *Peer
 	rejoin func(ctx context.Context, peer *Peer) error
@@ -59,8 +61,9 @@ func Call[R any](ctx context.Context, c *Client, request messages.Request[R]) (R
 	}
 }
 
-// Close hangs up.
+// Close hangs up for good.
 func (c *Client) Close() {
+	c.closed.Store(true)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.peer != nil {
@@ -72,6 +75,9 @@ func (c *Client) connected(ctx context.Context) (*Peer, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for c.peer == nil || c.peer.ctx.Err() != nil {
+		if c.closed.Load() {
+			return nil, net.ErrClosed
+		}
 		if c.peer != nil {
 			if err := c.backOff(ctx); err != nil {
 				return nil, err

@@ -58,12 +58,12 @@ type run struct {
 	launcher messages.Launcher
 	// adopted ends the watch on an orphan's launcher.
 	adopted func()
-	host     *host.Host
-	session  mail.Session
-	branch   *supervisor.Branch
-	actors   *mail.Actors
-	crashes  []time.Time
-	closing  bool
+	host    *host.Host
+	session mail.Session
+	branch  *supervisor.Branch
+	actors  *mail.Actors
+	crashes []time.Time
+	closing bool
 
 	finders []*mail.Find
 	waiters []*mail.Await

@@ -44,7 +44,9 @@ type callModel struct {
 func (c callModel) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
 	key := with.Start.Key()
 	reply, err := c.client.Complete(interrupt, c.request, provider.Observer{
-		Delta: func(delta messages.Delta) { with.Ledger.Writer.Tell(mail.Stream{Key: key, After: c.after, Delta: delta}) },
+		Delta: func(delta messages.Delta) {
+			with.Ledger.Writer.Tell(mail.Stream{Key: key, After: c.after, Delta: delta})
+		},
 		Retry: func(retry provider.Retry) {
 			retried := messages.ModelRetried{Attempt: retry.Attempt, Of: retry.Of, WaitS: retry.Wait.Seconds(), Cause: retry.Cause, Usage: retry.Spent}
 			c.after, _ = supervisor.Ask(ctx, c.session, &mail.Record{Bodies: []messages.Body{retried}}) // it fails only when this call is given up too

@@ -4,7 +4,7 @@ package tools
 const (
 	NameFinish         = "finish_session"
 	NameReadBackground = "read_background"
-	NameVerify = "run_verify_command"
+	NameVerify         = "run_verify_command"
 )
 
 // table lists every tool, in the order that the model sees them.

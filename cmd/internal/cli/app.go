@@ -1,0 +1,196 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"syscall"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/troupe-agent/troupe/actors"
+	"github.com/troupe-agent/troupe/cmd/internal/render"
+	"github.com/troupe-agent/troupe/cmd/internal/terminal"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/config"
+	"github.com/troupe-agent/troupe/persistence/git"
+	"github.com/troupe-agent/troupe/sandbox"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+// app is the surroundings of one command line.
+type app struct {
+	globals
+	dirs   config.Dirs
+	style  render.Style
+	client *supervisor.Client
+	// unhost ends the daemon that this process hosts, if it does.
+	unhost func()
+}
+
+func newApp(version string, options globals) (*app, error) {
+	dirs, err := config.DirsFrom(os.Environ())
+	if err != nil {
+		return nil, err
+	}
+	for i, file := range options.Config {
+		if options.Config[i], err = filepath.Abs(file); err != nil {
+			return nil, err
+		}
+	}
+	a := &app{globals: options, dirs: dirs, style: render.Style{Colour: terminal.Colour(os.Stdout)}, unhost: func() {}}
+	a.client = &supervisor.Client{
+		StateDir: dirs.State, Build: supervisor.ThisBuild(version), Start: a.startDaemon,
+		Launcher: &supervisor.Launcher{Helper: func(level string) *exec.Cmd { return sandbox.Helper(sandbox.Level(level)) }},
+	}
+	return a, nil
+}
+
+func (a *app) startDaemon(ctx context.Context, lock *os.File) error {
+	if !a.NoDaemon {
+		return supervisor.StartDaemon(ctx, "", a.dirs.State, lock)
+	}
+	daemon, err := actors.Open(actors.Options{StateDir: a.dirs.State, Build: a.client.Build, Lock: lock, Hosted: true})
+	if err != nil {
+		return err
+	}
+	life, stop := context.WithCancel(context.Background())
+	served := make(chan error, 1)
+	go func() { served <- daemon.Serve(life) }()
+	a.unhost = func() { stop(); <-served }
+	return nil
+}
+
+func (a *app) close() {
+	a.client.Close()
+	a.unhost()
+}
+
+func call[R any](ctx context.Context, a *app, request messages.Request[R]) (R, error) {
+	return supervisor.Call(ctx, a.client, request)
+}
+
+// say prints a line, unless it is empty.
+func say(format string, args ...any) error {
+	text := fmt.Sprintf(format, args...)
+	if text == "" {
+		return nil
+	}
+	_, err := fmt.Println(text)
+	return err
+}
+
+func warn(text string) { fmt.Fprintln(os.Stderr, "warning: "+render.Line(text)) }
+
+func printJSON(value any) error { return render.JSON(os.Stdout, value, true) }
+
+// workingDir is the current directory, with links resolved as git resolves them.
+func workingDir() (string, error) {
+	dir, err := syscall.Getwd()
+	if err != nil {
+		return "", fmt.Errorf("cannot read the current directory: %w; change to one that exists", err)
+	}
+	return dir, nil
+}
+
+// repository is the repository that holds the current directory, or else that directory.
+func repository(ctx context.Context) (string, error) {
+	dir, err := workingDir()
+	if err != nil {
+		return "", err
+	}
+	at, err := git.Locate(ctx, git.Local, dir)
+	if errors.Is(err, git.ErrNoRepository) {
+		return dir, nil
+	}
+	return at.Repository(), err
+}
+
+func repoID(ctx context.Context) (string, error) {
+	path, err := repository(ctx)
+	return config.RepoKey(path), err
+}
+
+// sessionArg is the optional id that most verbs take.
+type sessionArg struct {
+	Args struct {
+		ID string `positional-arg-name:"ID" description:"A session's id, or an unambiguous prefix; by default the most recent"`
+	} `positional-args:"yes"`
+}
+
+func (a *app) find(ctx context.Context, show messages.Show) (view messages.View, err error) {
+	if show.RepoID, err = repoID(ctx); err != nil && show.ID == "" {
+		return view, err
+	}
+	return call(ctx, a, &show)
+}
+
+// loadConfig layers the config of a repository, with a run's flags on top.
+func (a *app) loadConfig(repository string, options messages.Options) (*config.Loaded, error) {
+	sources := config.Sources{Env: os.Environ(), Repository: repository, Files: options.ConfigFiles, Preset: options.Preset}
+	set := func(flag, key string, value any) {
+		sources.Flags = append(sources.Flags, config.Setting{Key: key, Value: value, Flag: flag})
+	}
+	if options.MaxUSD != nil {
+		set("--max-usd", "budget.max_usd", *options.MaxUSD)
+	}
+	if options.MaxTokensFallback != nil {
+		set("--max-tokens-fallback", "budget.max_tokens_fallback", *options.MaxTokensFallback)
+	}
+	if options.NoCommands {
+		set("--no-commands", "sandbox.run_commands", "deny")
+	}
+	if options.DisableSandbox {
+		set("--disable-sandbox", "sandbox.isolation", "none")
+		set("--disable-sandbox", "sandbox.network", "auto")
+		set("--disable-sandbox", "sandbox.protect_git", "auto")
+	}
+	loaded, err := config.Load(sources)
+	if err != nil {
+		return nil, err
+	}
+	if options.AutoApprove && loaded.Sandbox.RunCommands == "ask" {
+		loaded.Sandbox.RunCommands = "allow"
+	}
+	for _, warning := range loaded.Warnings {
+		warn(warning)
+	}
+	return loaded, nil
+}
+
+// caller describes this process to the daemon, for work in the repository that holds dir.
+func (a *app) caller(ctx context.Context, dir string, options messages.Options) (caller messages.Caller, err error) {
+	at, err := git.Locate(ctx, git.Local, dir)
+	if err != nil {
+		return caller, err
+	}
+	loaded, err := a.loadConfig(at.Repository(), options)
+	if err != nil {
+		return caller, err
+	}
+	umask := syscall.Umask(0o077)
+	syscall.Umask(umask)
+	caller = messages.Caller{Dir: dir, Env: os.Environ(), Umask: uint32(umask), Checkout: at.Checkout, GitDir: at.GitDir, CommonDir: at.CommonDir}
+	if caller.Keys, err = loaded.Keys(); err != nil {
+		return caller, err
+	}
+	caller.Config, err = json.Marshal(loaded.Config)
+	return caller, err
+}
+
+// text returns an argument, or stdin when the argument is "-". It reads just past the
+// limit, so that the daemon refuses what is too long without all of it being read.
+func text(argument string) (string, error) {
+	if argument != "-" {
+		return argument, nil
+	}
+	decoded := transform.NewReader(os.Stdin, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	read, err := io.ReadAll(io.LimitReader(decoded, messages.MaxText+1))
+	return string(read), err
+}

@@ -1,0 +1,170 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/troupe-agent/troupe/cmd/internal/render"
+	"github.com/troupe-agent/troupe/cmd/internal/terminal"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/git"
+)
+
+// menuItem is a command of the pause menu, which is also the prompt of `run -i`.
+// One with no action is a directive, which the session reads from a steer.
+type menuItem struct {
+	name, help string
+	act        func(v *viewer, ctx context.Context, argument string) error
+}
+
+func menuItems() []menuItem {
+	return []menuItem{
+		{"/continue", "go on; so does Enter", (*viewer).proceed},
+		{"/now", "TEXT: steer, cutting short the call in flight", nil},
+		{"/answer", "[ID] TEXT: answer a question or an approval; bare, list them", (*viewer).answer},
+		{"/status", "show the session's state", func(v *viewer, _ context.Context, _ string) error { return say("%s", v.status()) }},
+		{"/cost", "show what was spent", func(v *viewer, _ context.Context, _ string) error { return say("%s", render.Spend(v.view.Usage)) }},
+		{"/diff", "show the run's changes so far", func(v *viewer, ctx context.Context, _ string) error { return v.diff(ctx, &v.view, git.DiffOptions{}) }},
+		{"/shells", "list the background commands", (*viewer).shells},
+		{"/restate", "show the conversation since your last message", (*viewer).restate},
+		{"/watch", "show the latest events", (*viewer).latest},
+		{"/mcp", "list the configured MCP servers", (*viewer).servers},
+		{"/undo", "take back your last message and the edits since, and end the run", ending(messages.EndUndone)},
+		{"/detach", "leave the run going in the background", (*viewer).leave},
+		{"/stop", "stop the run now; it stays resumable", ending(messages.EndSteerAbort)},
+		{"/exit", "leave, with the run stopped and resumable", ending(messages.EndSteerExit)},
+		{"/quit", "the same", ending(messages.EndSteerExit)},
+		{"/help", "show this", (*viewer).help},
+	}
+}
+
+func menuWords() (words []string) {
+	for _, item := range menuItems() {
+		words = append(words, item.name)
+	}
+	return words
+}
+
+func (v *viewer) menu(ctx context.Context, about subject, said heard) error {
+	switch {
+	case errors.Is(said.err, terminal.ErrInterrupt):
+		said.line = "/stop"
+	case said.err != nil:
+		said.line = "/exit"
+	default:
+		v.note(said.line)
+	}
+	name, argument, _ := strings.Cut(cmp.Or(said.line, "/continue"), " ")
+	known := !strings.HasPrefix(name, "/") || strings.Count(name, "/") > 1 // a path is no command
+	for _, item := range menuItems() {
+		if item.name == name && item.act != nil {
+			return item.act(v, ctx, strings.TrimSpace(argument))
+		}
+		known = known || item.name == name
+	}
+	if !known {
+		return messages.Refuse("there is no command %s; /help lists them", name)
+	}
+	return v.send(ctx, about, &messages.Steer{Key: v.view.Key(), RequestID: rand.Text(), Text: said.line})
+}
+
+func ending(reason messages.EndReason) func(*viewer, context.Context, string) error {
+	return func(v *viewer, ctx context.Context, _ string) error {
+		if v.afterCommit && reason != messages.EndUndone {
+			return v.stop(ctx, messages.EndInteractiveStop)
+		}
+		return v.stop(ctx, reason)
+	}
+}
+
+func (v *viewer) proceed(ctx context.Context, _ string) error {
+	return v.send(ctx, subject{pause: v.pause}, &messages.Pause{Key: v.view.Key(), Lift: true})
+}
+
+func (v *viewer) leave(context.Context, string) error {
+	if err := v.detach(v.own); err != nil {
+		return err
+	}
+	return errors.Join(say("detached; follow it with `troupe attach %s`", v.view.SessionID), exit(messages.ExitOK))
+}
+
+func (v *viewer) help(context.Context, string) error {
+	var pairs []string
+	for _, item := range menuItems() {
+		pairs = append(pairs, item.name, item.help)
+	}
+	return say("%s\nAnything else goes to the model as an instruction. Tab completes, Up recalls, Ctrl-R searches.", render.Facts(v.style, pairs...))
+}
+
+func (v *viewer) answer(ctx context.Context, argument string) error {
+	if argument == "" {
+		return say("%s", cmp.Or(render.Pending(v.style, &v.view), "nothing is pending"))
+	}
+	command := &messages.Answer{Key: v.view.Key(), RequestID: rand.Text()}
+	first, rest, _ := strings.Cut(argument, " ")
+	several := false
+	for _, set := range v.view.Unanswered() {
+		if set.ID == first {
+			command.ID, argument = first, rest
+		}
+		several = several || len(set.Questions) > 1 && (set.ID == first || command.ID == "")
+	}
+	if command.Texts = []string{argument}; several {
+		command.Texts = strings.Split(argument, ";")
+	}
+	if _, err := call(ctx, v.app, command); err != nil {
+		return err
+	}
+	return say("answered")
+}
+
+func (v *viewer) shells(ctx context.Context, _ string) error {
+	shells, err := call(ctx, v.app, &messages.Shells{Key: v.view.Key()})
+	if err != nil {
+		return err
+	}
+	var pairs []string
+	for _, shell := range shells {
+		state := "running"
+		if shell.ExitCode != nil {
+			state = fmt.Sprintf("exit code %d", *shell.ExitCode)
+		}
+		pairs = append(pairs, shell.ID, state+": "+render.Line(messages.Headline(shell.Command, 100)))
+	}
+	return say("%s", cmp.Or(render.Facts(v.style, pairs...), "no background commands"))
+}
+
+func (v *viewer) restate(ctx context.Context, _ string) error {
+	var again render.Conversation
+	err := v.replay(ctx, v.view.Key(), 0, func(event messages.Event) error {
+		if queued, ok := event.Body.(messages.MessageQueued); event.Seq == 1 || ok && queued.Kind != messages.KindNotice {
+			again = render.Conversation{Style: v.style, View: v.view, Usage: again.Usage}
+		}
+		again.Event(event)
+		return nil
+	})
+	return errors.Join(err, again.Flush(os.Stdout))
+}
+
+func (v *viewer) latest(ctx context.Context, _ string) error {
+	const shown = 20
+	return v.replay(ctx, v.view.Key(), max(0, v.view.Seq-shown), func(event messages.Event) error {
+		return say("%5d  %s  %s", event.Seq, event.TS.Local().Format("15:04:05"), render.Line(event.Body.Type()))
+	})
+}
+
+func (v *viewer) servers(context.Context, string) error {
+	loaded, err := v.loadConfig(v.view.Repository, v.view.Options)
+	if err != nil {
+		return messages.Refuse("%v", err)
+	}
+	if len(loaded.MCP.Servers) == 0 {
+		return say("no MCP servers are configured")
+	}
+	return showEntries(loaded, []string{"mcp.servers"}, false)
+}

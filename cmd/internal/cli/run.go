@@ -1,0 +1,142 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"os"
+	"slices"
+
+	"github.com/troupe-agent/troupe/cmd/internal/terminal"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/config"
+)
+
+// executionFlags are the flags of every verb that starts an execution.
+type executionFlags struct {
+	Model             string   `long:"model" value-name:"[PROVIDER/]MODEL" description:"Use this model, over every config layer"`
+	Preset            string   `long:"preset" value-name:"NAME" description:"Use a preset; none selects no preset"`
+	MaxUSD            *float64 `long:"max-usd" value-name:"USD" description:"Stop once this much is spent; -1 is unlimited"`
+	MaxTokensFallback *int64   `long:"max-tokens-fallback" value-name:"N" description:"Stop after this many tokens on a model with no known price; -1 is unlimited"`
+	AutoApprove       bool     `long:"auto-approve" description:"Run commands without asking; never overrides sandbox.run_commands = deny"`
+	NoCommands        bool     `long:"no-commands" description:"Run no commands at all, not even the gate"`
+	DisableSandbox    bool     `long:"disable-sandbox" description:"Run commands unconfined; only for a disposable machine"`
+	Detach            bool     `long:"detach" description:"Print the session's id and leave it running in the background"`
+	Interactive       bool     `short:"i" long:"interactive" description:"Pause for your input after each commit"`
+}
+
+func (f executionFlags) options(a *app) messages.Options {
+	return messages.Options{
+		Model: f.Model, Preset: f.Preset, ConfigFiles: a.Config, MaxUSD: f.MaxUSD, MaxTokensFallback: f.MaxTokensFallback,
+		AutoApprove: f.AutoApprove, NoCommands: f.NoCommands, DisableSandbox: f.DisableSandbox || switchedOn("DISABLE_SANDBOX"),
+	}
+}
+
+func switchedOn(variable string) bool {
+	return slices.Contains([]string{"1", "true", "yes"}, config.Getenv(os.Environ(), variable))
+}
+
+func (f executionFlags) launcher(a *app) (messages.Launcher, error) {
+	launcher := messages.Launcher{
+		ID: rand.Text(), Terminal: terminal.Present() && !f.Detach, Interactive: f.Interactive, Detached: f.Detach,
+		Away: messages.Away(config.Getenv(os.Environ(), "DETACHED_AWAY")),
+	}
+	switch {
+	case !slices.Contains([]messages.Away{"", messages.AwayWait, messages.AwayApprove, messages.AwayDeny}, launcher.Away):
+		return launcher, messages.Refuse("TROUPE_DETACHED_AWAY is %q; set it to wait, approve or deny", launcher.Away)
+	case f.AutoApprove && f.NoCommands:
+		return launcher, messages.Refuse("--auto-approve and --no-commands contradict each other; pass one")
+	case f.Interactive && !launcher.Terminal:
+		return launcher, messages.Refuse("-i needs a foreground terminal; leave it out, and use `troupe steer` from anywhere")
+	case f.Detach && a.NoDaemon:
+		return launcher, errHosted
+	}
+	return launcher, nil
+}
+
+var errHosted = messages.Refuse("a run under --no-daemon cannot be detached, as it must leave nothing running; leave --no-daemon out")
+
+type runCommand struct {
+	executionFlags
+	SessionID string `long:"session-id" value-name:"ID" description:"Name the session yourself"`
+	DirtyTree string `long:"dirty-tree" choice:"stash" choice:"include" description:"What to do with your uncommitted changes, over git.dirty_tree"` //nolint:staticcheck // go-flags repeats the tag
+	Args      struct {
+		Task *string `positional-arg-name:"TASK" description:"What to do; @path attaches a file. With - or none, it is read from stdin"`
+	} `positional-args:"yes"`
+}
+
+func (c *runCommand) run(ctx context.Context, a *app) (err error) {
+	request := &messages.Run{Mode: messages.ModeRun, Options: c.options(a), SessionID: c.SessionID}
+	request.Options.DirtyTree = c.DirtyTree
+	if request.Launcher, err = c.launcher(a); err != nil {
+		return err
+	}
+	dir, err := workingDir()
+	if err != nil {
+		return err
+	}
+	if request.Caller, err = a.caller(ctx, dir, request.Options); err != nil {
+		return err
+	}
+	if request.Task, err = readTask(ctx, c.Args.Task); err != nil {
+		return err
+	}
+	err = a.execute(ctx, launch{Run: request})
+	if problem, ok := errors.AsType[*messages.Problem](err); ok && problem.Code == messages.CodeDirtyTree && terminal.Present() {
+		if request.Options.DirtyTree, err = askDirtyTree(ctx, problem); err == nil {
+			err = a.execute(ctx, launch{Run: request})
+		}
+	}
+	return err
+}
+
+func readTask(ctx context.Context, argument *string) (string, error) {
+	switch {
+	case argument != nil:
+		return text(*argument)
+	case !terminal.Present():
+		return text("-")
+	}
+	task, err := terminal.Prompt{Text: "task> "}.Read(ctx)
+	if err != nil {
+		return "", exit(messages.ExitStopped)
+	}
+	return task, nil
+}
+
+func askDirtyTree(ctx context.Context, problem *messages.Problem) (string, error) {
+	warn(problem.Text)
+	answer, _ := terminal.Prompt{Text: "[s]tash them for the run, [i]nclude them in it, or [c]ancel? "}.Read(ctx) // no answer cancels
+	switch answer {
+	case "s", "stash":
+		return "stash", nil
+	case "i", "include":
+		return "include", nil
+	}
+	return "", messages.Refuse("cancelled; nothing was changed")
+}
+
+type resumeCommand struct {
+	executionFlags
+	Steer string `long:"steer" value-name:"TEXT" unquote:"false" description:"Give the session this instruction first; - reads stdin"`
+	sessionArg
+}
+
+func (c *resumeCommand) run(ctx context.Context, a *app) (err error) {
+	request := &messages.Resume{}
+	if request.Launcher, err = c.launcher(a); err != nil {
+		return err
+	}
+	if request.Steer, err = text(c.Steer); err != nil {
+		return err
+	}
+	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
+	if err != nil {
+		return err
+	}
+	request.Key, request.Options = view.Key(), c.options(a).Over(view.Options)
+	if request.Caller, err = a.caller(ctx, view.Workspace, request.Options); err != nil {
+		return err
+	}
+	return a.execute(ctx, launch{Resume: request})
+}

@@ -1,0 +1,236 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/troupe-agent/troupe/cmd/internal/render"
+	"github.com/troupe-agent/troupe/cmd/internal/terminal"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/git"
+)
+
+type listCommand struct {
+	Children bool `long:"children" description:"List child sessions too"`
+	JSON     bool `long:"json" description:"Print an array of sessions"`
+}
+
+func (c *listCommand) run(ctx context.Context, a *app) error {
+	here, err := repoID(ctx)
+	if err != nil {
+		return err
+	}
+	views, err := call(ctx, a, &messages.List{RepoID: here})
+	if err != nil {
+		return err
+	}
+	return printSessions(views, c.Children, c.JSON, false, "there are no sessions here yet; start one with `troupe run TASK`")
+}
+
+type showCommand struct {
+	JSON bool `long:"json" description:"Print the session as one object"`
+	sessionArg
+}
+
+func (c *showCommand) run(ctx context.Context, a *app) error {
+	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return printJSON(view)
+	}
+	return say("%s", render.Session(a.style, &view, time.Now()))
+}
+
+// openRepo opens a session's repository for reading, even if its worktree is gone.
+func openRepo(ctx context.Context, view *messages.View) (*git.Repo, error) {
+	at, err := git.Locate(ctx, git.Local, view.Workspace)
+	if err != nil {
+		if at, err = git.Locate(ctx, git.Local, view.Repository); err != nil {
+			return nil, err
+		}
+	}
+	return git.Open(ctx, git.Local, at, git.Settings{})
+}
+
+type diffCommand struct {
+	Stat  bool     `long:"stat" description:"Print a summary in place of the patch"`
+	Paths []string `long:"path" value-name:"PATH" unquote:"false" description:"Only this file or directory; repeatable"`
+	sessionArg
+}
+
+func (c *diffCommand) run(ctx context.Context, a *app) error {
+	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
+	if err != nil {
+		return err
+	}
+	dir, _ := workingDir() // from outside the checkout, paths start at its top
+	for i, path := range c.Paths {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		if inside, err := filepath.Rel(view.Workspace, path); err == nil && filepath.IsLocal(inside) {
+			c.Paths[i] = inside
+		}
+	}
+	return a.diff(ctx, &view, git.DiffOptions{Stat: c.Stat, Paths: c.Paths})
+}
+
+// diff prints a run's changes: into a pipe byte for byte, and on a terminal as harmless text.
+func (a *app) diff(ctx context.Context, view *messages.View, options git.DiffOptions) error {
+	if view.TipSHA == view.FromSHA {
+		fmt.Fprintf(os.Stderr, "session %s has committed no changes\n", view.SessionID)
+		return nil
+	}
+	repo, err := openRepo(ctx, view)
+	if err != nil {
+		return err
+	}
+	patch, sink := io.Pipe()
+	defer patch.Close()
+	go func() { sink.CloseWithError(repo.Diff(ctx, view.FromSHA, view.TipSHA, options, sink)) }()
+	if !terminal.Is(os.Stdout) {
+		_, err := io.Copy(os.Stdout, patch)
+		return err
+	}
+	for lines := bufio.NewReader(patch); ; {
+		line, err := lines.ReadString('\n')
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err == nil {
+			_, err = fmt.Println(a.style.DiffLine(strings.TrimSuffix(render.Plain(line), "\n")))
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+type commitsCommand struct {
+	JSON bool `long:"json" description:"Print an array of commits"`
+	sessionArg
+}
+
+type commitRow struct {
+	Turn    int                 `json:"turn"`
+	SHA     string              `json:"sha"`
+	Subject string              `json:"subject"`
+	At      time.Time           `json:"at"`
+	Files   []messages.FileStat `json:"files"`
+}
+
+func (c *commitsCommand) run(ctx context.Context, a *app) error {
+	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
+	if err != nil {
+		return err
+	}
+	rows, lines := []commitRow{}, []string{}
+	if err := a.replay(ctx, view.Key(), 0, func(event messages.Event) error {
+		if commit, ok := event.Body.(messages.Committed); ok {
+			rows = append(rows, commitRow{commit.Turn, commit.SHA, commit.Subject, event.TS, append([]messages.FileStat{}, commit.Files...)})
+			lines = append(lines, fmt.Sprintf("%s %s %s", a.style.Alert(render.Short(commit.SHA)), render.Line(commit.Subject), a.style.Dim("("+render.Stat(commit.Files)+")")))
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	if c.JSON {
+		return printJSON(rows)
+	}
+	if len(rows) == 0 {
+		fmt.Fprintf(os.Stderr, "session %s has no commits\n", view.SessionID)
+	}
+	return say("%s", strings.Join(lines, "\n"))
+}
+
+type mergeCommand struct {
+	Method  string `long:"method" choice:"tasks" choice:"squash" choice:"merge" choice:"ff_only" description:"How to land it; by default git.merge_method"` //nolint:staticcheck // go-flags repeats the tag
+	Into    string `long:"into" value-name:"BRANCH" description:"Land on this branch, and not the one that the run started from"`
+	Message string `short:"m" long:"message" unquote:"false" description:"The commit message"`
+	JSON    bool   `long:"json" description:"Print the result as one object"`
+	sessionArg
+}
+
+func (c *mergeCommand) run(ctx context.Context, a *app) error {
+	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
+	if err != nil {
+		return err
+	}
+	request := &messages.Merge{Key: view.Key(), Method: c.Method, Into: c.Into, Message: c.Message}
+	dir := view.Workspace
+	if _, err := os.Stat(dir); err != nil {
+		dir = view.Repository
+	}
+	if request.Caller, err = a.caller(ctx, dir, messages.Options{ConfigFiles: a.Config}); err != nil {
+		return err
+	}
+	if view.Gate != messages.GateGreen && view.Unmerged && !view.Live {
+		warn(fmt.Sprintf("the gate did not certify this work (gate: %s; status: %s)", view.Gate, view.Status))
+	}
+	landing, err := call(ctx, a, request)
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return printJSON(landing)
+	}
+	for _, note := range landing.Notes {
+		warn(note)
+	}
+	if landing.AlreadyMerged {
+		return say("%s already has the work of %s", render.Line(landing.Into), view.SessionID)
+	}
+	return say("merged %s into %s as %s", view.SessionID, render.Line(landing.Into), render.Short(landing.SHA))
+}
+
+type transcriptCommand struct {
+	NoThinking bool   `long:"no-thinking" description:"Leave the model's reasoning out"`
+	Tools      string `long:"tools" choice:"both" choice:"calls" choice:"none" default:"both" description:"Show tool calls and results, only the calls, or neither"` //nolint:staticcheck // go-flags repeats the tag
+	Seq        string `long:"seq" value-name:"N[-M]" description:"Only this turn, or range of turns"`
+	JSON       bool   `long:"json" description:"Print an array of the events that carry a message"`
+	sessionArg
+}
+
+func (c *transcriptCommand) run(ctx context.Context, a *app) error {
+	transcript := render.Transcript{NoThinking: c.NoThinking, Tools: c.Tools}
+	if c.Seq != "" {
+		first, last, isRange := strings.Cut(c.Seq, "-")
+		if !isRange {
+			last = first
+		}
+		transcript.First, _ = strconv.Atoi(first) // what is no number is 0, and refused below
+		transcript.Last, _ = strconv.Atoi(last)
+		if transcript.First < 1 || transcript.Last < transcript.First {
+			return messages.Refuse("--seq %q is not a turn or a range of turns; write it as 3 or 3-7", c.Seq)
+		}
+	}
+	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
+	if err != nil {
+		return err
+	}
+	events := []messages.Event{}
+	err = a.replay(ctx, view.Key(), 0, func(event messages.Event) (err error) {
+		switch {
+		case !transcript.Selects(event):
+		case c.JSON:
+			events = append(events, event)
+		default:
+			_, err = fmt.Print(transcript.Text(event))
+		}
+		return err
+	})
+	if err != nil || !c.JSON {
+		return err
+	}
+	return printJSON(events)
+}

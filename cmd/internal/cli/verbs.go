@@ -1,0 +1,76 @@
+package cli
+
+// verb is a row of the command line. One with no command only groups those below it.
+type verb struct {
+	name, summary, about string
+	examples             []string
+	command              command
+	hidden               bool
+}
+
+var root = verb{
+	about:    "A coding agent that you can leave alone with your repository.",
+	examples: []string{`troupe run "fix the failing test"`, "troupe sessions diff", "troupe sessions merge"},
+}
+
+// verbs lists every verb, each group before its members.
+func verbs() []verb {
+	return []verb{
+		{
+			name: "run", command: &runCommand{}, summary: "Work on a task in a new session",
+			about:    "The model edits this checkout, commands run in a jail, each turn is a commit on troupe/<id>, and the repository's tests decide whether the run passed. Ctrl-C opens a menu.",
+			examples: []string{`troupe run "fix the failing test in @calc_test.go"`, `troupe run --auto-approve --max-usd 2 - < task.md`, `id=$(troupe run --detach --auto-approve "port the parser")`},
+		},
+		{
+			name: "resume", command: &resumeCommand{}, summary: "Continue a session that has ended",
+			about:    "It keeps the recorded model, preset, budget flags and approval flags unless you set them, and starts the budget and the turn limit afresh.",
+			examples: []string{"troupe resume", `troupe resume calm-mime --steer "now add a test for it"`},
+		},
+		{
+			name: "attach", command: &attachCommand{}, summary: "Follow a session's conversation",
+			about:    "On a terminal it also asks you the session's approvals and questions. Ctrl-C leaves the session running.",
+			examples: []string{"troupe attach", "troupe attach calm-mime --json", "troupe attach --raw --since 10"},
+		},
+		{
+			name: "steer", command: &steerCommand{}, summary: "Give a live session an instruction",
+			examples: []string{`troupe steer calm-mime "leave the public API alone"`, `troupe steer calm-mime --now "stop, wrong file"`},
+		},
+		{
+			name: "answer", command: &answerCommand{}, summary: "Answer a session's approval or question",
+			about:    "An approval takes yes, no, session or session-deny. A question set takes one answer for each question. With no answer, it lists what is pending.",
+			examples: []string{"troupe answer calm-mime", "troupe answer calm-mime yes", `troupe answer calm-mime --question q2 "PostgreSQL" "keep it"`},
+		},
+		{
+			name: "stop", command: &stopCommand{}, summary: "Stop a live session, leaving it resumable",
+			examples: []string{"troupe stop", "troupe stop calm-mime --after-turn", "troupe stop --all"},
+		},
+		{name: "ps", command: &psCommand{}, summary: "List the live sessions of every repository", examples: []string{"troupe ps", "troupe ps --json"}},
+
+		{name: "sessions", command: &listCommand{}, summary: "Inspect and land sessions", examples: []string{"troupe sessions", "troupe sessions diff", "troupe sessions merge"}},
+		{name: "sessions list", command: &listCommand{}, summary: "List this repository's sessions, the latest first", examples: []string{"troupe sessions list --json"}},
+		{name: "sessions show", command: &showCommand{}, summary: "Show a session's status, usage, gate and changes", examples: []string{"troupe sessions show", "troupe sessions show calm-mime --json"}},
+		{name: "sessions diff", command: &diffCommand{}, summary: "Print the diff that a run produced", examples: []string{"troupe sessions diff", "troupe sessions diff calm-mime --stat --path src"}},
+		{name: "sessions commits", command: &commitsCommand{}, summary: "List a run's per-turn commits", examples: []string{"troupe sessions commits --json"}},
+		{
+			name: "sessions merge", command: &mergeCommand{}, summary: "Land a run on the branch that it started from",
+			about:    "Afterwards the checkout is clean and on the new commit. A conflict moves nothing and exits with 1.",
+			examples: []string{"troupe sessions merge", "troupe sessions merge calm-mime --method merge --into release"},
+		},
+		{
+			name: "sessions transcript", command: &transcriptCommand{}, summary: "Print a session's whole conversation",
+			examples: []string{"troupe sessions transcript --no-thinking", "troupe sessions transcript calm-mime --seq 3-5 --tools calls"},
+		},
+
+		{name: "config", summary: "Inspect the settings", examples: []string{"troupe config show"}},
+		{name: "config show", command: &configShowCommand{}, summary: "Show each setting and where its value came from", examples: []string{"troupe config show", "troupe config show sandbox --descriptions"}},
+
+		{name: "daemon", summary: "Look after the daemon, which otherwise starts and exits by itself", examples: []string{"troupe daemon status"}},
+		{name: "daemon status", command: &statusCommand{}, summary: "Draw the live supervision tree", examples: []string{"troupe daemon status --json"}},
+		{name: "daemon stop", command: &shutdownCommand{}, summary: "Stop every live session, resumably, and then the daemon", examples: []string{"troupe daemon stop"}},
+		{name: "daemon run", command: &serveCommand{}, summary: "Run the daemon in the foreground", examples: []string{"troupe daemon run --idle 10m"}},
+		{name: "daemon backup", command: &backupCommand{}, summary: "Write every session to one file, while they run", examples: []string{"troupe daemon backup sessions.gz"}},
+		{name: "daemon restore", command: &restoreCommand{}, summary: "Replace the journal with a backup, keeping the old one beside it", examples: []string{"troupe daemon restore sessions.gz"}},
+		{name: "daemon rebuild", command: &rebuildCommand{}, summary: "Replace a damaged journal with one made from the sessions' logs.jsonl", examples: []string{"troupe daemon rebuild"}},
+		{name: "daemon launcher", command: &launcherCommand{}, summary: "Be the launcher of a detached run", hidden: true},
+	}
+}

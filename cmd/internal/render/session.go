@@ -1,0 +1,178 @@
+package render
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// Facts lines up labelled values, leaving out the empty ones.
+func Facts(style Style, pairs ...string) string {
+	var lines []string
+	for i := 0; i < len(pairs); i += 2 {
+		if pairs[i+1] != "" {
+			lines = append(lines, fmt.Sprintf("  %s %s", style.Dim(fmt.Sprintf("%-10s", pairs[i])), pairs[i+1]))
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+func startBlock(style Style, view *messages.View, start messages.ExecutionStarted) string {
+	return style.Bold("troupe "+view.Mode+" "+view.SessionID) + "\n" + Facts(style,
+		"model", Line(start.Model),
+		"workspace", Line(view.Workspace),
+		"branch", view.Branch,
+		"sandbox", start.Isolation,
+		"gate", gateCommand(start.Gate),
+	)
+}
+
+func gateCommand(gate *messages.Gate) string {
+	if gate == nil {
+		return "none"
+	}
+	return Line(fmt.Sprintf("%s (from %s)", strings.Join(gate.Command, " "), gate.Source))
+}
+
+// Approval shows, in full, what the operator is asked to allow.
+func Approval(style Style, approval messages.Approval) string {
+	return style.Alert("? approval "+approval.ID) + "\n    " + strings.ReplaceAll(Plain(approval.Prompt), "\n", "\n    ")
+}
+
+// Questions shows a question set with its numbered options.
+func Questions(style Style, set messages.QuestionSet) string {
+	text := style.Alert("? question " + set.ID)
+	if !set.Blocking {
+		text += style.Dim(" (not waiting for it)")
+	}
+	for _, question := range set.Questions {
+		text += "\n    " + strings.ReplaceAll(Plain(question.Question), "\n", "\n    ")
+		for i, option := range question.Options {
+			text += fmt.Sprintf("\n      %d. %s", i+1, Line(option))
+		}
+	}
+	return text
+}
+
+// Pending shows all that a session would like answered, or nothing.
+func Pending(style Style, view *messages.View) string {
+	var blocks []string
+	if view.Approval != nil {
+		blocks = append(blocks, Approval(style, *view.Approval))
+	}
+	for _, set := range view.Unanswered() {
+		blocks = append(blocks, Questions(style, set))
+	}
+	return strings.Join(blocks, "\n")
+}
+
+// Session shows a session's state.
+func Session(style Style, view *messages.View, now time.Time) string {
+	if !view.Live {
+		now = view.UpdatedAt
+	}
+	gate, restarts, context := "none", "", ""
+	if view.PinnedGate != nil {
+		gate = gateWord(view.Gate) + ": " + gateCommand(view.PinnedGate)
+	}
+	if view.Restarts > 0 {
+		restarts = fmt.Sprint(view.Restarts)
+	}
+	if view.ContextPct != nil {
+		context = fmt.Sprintf("%d%% full", *view.ContextPct)
+	}
+	text := style.Bold(view.SessionID) + "  " + style.Status(view.Status, view.ExitCode) + "\n" + Facts(style,
+		"task", Line(view.TaskLine),
+		"detail", Line(view.Detail),
+		"summary", Line(messages.Headline(view.EndSummary, lineRunes)),
+		"model", Line(view.Model),
+		"turn", fmt.Sprint(view.Turn),
+		"elapsed", span(now.Sub(view.StartedAt)),
+		"usage", Spend(view.Usage),
+		"context", context,
+		"restarts", restarts,
+		"gate", gate,
+		"workspace", Line(view.Workspace),
+		"changes", changes(view),
+	)
+	if pending := Pending(style, view); pending != "" {
+		text += "\n" + pending
+	}
+	return text
+}
+
+func changes(view *messages.View) string {
+	switch {
+	case view.Commits == 0:
+		return "no commits"
+	case view.Unmerged:
+		return fmt.Sprintf("%s on %s, not merged", Count(view.Commits, "commit"), view.Branch)
+	}
+	return fmt.Sprintf("%s on %s, merged into %s", Count(view.Commits, "commit"), view.Branch, Line(view.MergedInto))
+}
+
+// NextSteps says what can be done with a session that has ended, or nothing.
+func NextSteps(style Style, view *messages.View) string {
+	var review, land, resume string
+	if view.Unmerged {
+		review, land = "troupe sessions diff "+view.SessionID, "troupe sessions merge "+view.SessionID
+	}
+	switch {
+	case view.UndoneText != "":
+		resume = "troupe resume " + view.SessionID + " --steer TEXT"
+	case view.ExitCode != nil && *view.ExitCode != messages.ExitOK:
+		resume = "troupe resume " + view.SessionID
+	}
+	return Facts(style, "review", review, "land", land, "continue", resume)
+}
+
+// Sessions lists sessions a line each. With where, it says in which directory they run.
+func Sessions(w io.Writer, views []messages.View, now time.Time, where bool) error {
+	const taskRunes = 60
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	row := func(cells ...string) {
+		if !where {
+			cells = append(cells[:5], cells[6])
+		}
+		fmt.Fprintln(table, strings.Join(cells, "\t"))
+	}
+	row("ID", "STATUS", "TURN", "COST", "UPDATED", "DIRECTORY", "TASK")
+	for _, view := range views {
+		status := view.Status
+		if view.Unmerged && !view.Live {
+			status += " · unmerged"
+		}
+		task := messages.Headline(cmp.Or(view.ContinuedTask, view.Task), taskRunes)
+		row(view.SessionID, status, fmt.Sprint(view.Turn), Cost(view.Usage), span(now.Sub(view.UpdatedAt))+" ago", cell(view.Workspace), cell(task))
+	}
+	return table.Flush()
+}
+
+func cell(text string) string { return strings.ReplaceAll(Line(text), "\t", " ") }
+
+// Tree draws the supervision tree.
+func Tree(style Style, node messages.Node) string {
+	var text strings.Builder
+	var draw func(node messages.Node, branch, below string)
+	draw = func(node messages.Node, branch, below string) {
+		text.WriteString(branch + node.Name)
+		if node.Kind == "actor" {
+			text.WriteString(style.Dim(fmt.Sprintf("  mailbox %d, restarts %d", node.Mailbox, node.Restarts)))
+		}
+		text.WriteByte('\n')
+		for i, child := range node.Children {
+			if i == len(node.Children)-1 {
+				draw(child, below+"└─ ", below+"   ")
+			} else {
+				draw(child, below+"├─ ", below+"│  ")
+			}
+		}
+	}
+	draw(node, "", "")
+	return strings.TrimSuffix(text.String(), "\n")
+}

@@ -1,0 +1,186 @@
+// Package render owns how sessions look as text. Whatever a model, a command or a
+// repository wrote passes through Plain, so that nothing acts on the terminal.
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// Plain spells out the control characters and direction overrides of untrusted
+// text, keeping only newlines and tabs.
+func Plain(text string) string {
+	text = strings.ReplaceAll(strings.ToValidUTF8(text, "\uFFFD"), "\r\n", "\n")
+	if !strings.ContainsFunc(text, active) {
+		return text
+	}
+	var plain strings.Builder
+	for _, r := range text {
+		switch {
+		case !active(r):
+			plain.WriteRune(r)
+		case r <= 0xff:
+			fmt.Fprintf(&plain, `\x%02x`, r)
+		default:
+			fmt.Fprintf(&plain, `\u%04x`, r)
+		}
+	}
+	return plain.String()
+}
+
+func active(r rune) bool {
+	return r != '\n' && r != '\t' && (unicode.IsControl(r) || r >= 0x202a && unicode.Is(unicode.Bidi_Control, r))
+}
+
+// Line is Plain on one line.
+func Line(text string) string { return strings.ReplaceAll(Plain(text), "\n", " ") }
+
+// JSON writes a value on one line, or indented, with nothing in it that a terminal acts on.
+func JSON(w io.Writer, value any, indent bool) error {
+	var encoded bytes.Buffer
+	encoder := json.NewEncoder(&encoded)
+	encoder.SetEscapeHTML(false)
+	if indent {
+		encoder.SetIndent("", "  ")
+	}
+	if err := encoder.Encode(value); err != nil {
+		return err
+	}
+	rest := encoded.Bytes()
+	var safe []byte
+	for at := bytes.IndexFunc(rest, active); at >= 0; at = bytes.IndexFunc(rest, active) {
+		r := bytes.Runes(rest[at:min(at+4, len(rest))])[0]
+		safe, rest = fmt.Appendf(append(safe, rest[:at]...), `\u%04x`, r), rest[at+len(string(r)):]
+	}
+	_, err := w.Write(append(safe, rest...))
+	return err
+}
+
+// Style paints text, or with colour off leaves it be. Words carry the meaning either way.
+type Style struct{ Colour bool }
+
+func (s Style) paint(code, text string) string {
+	if !s.Colour || text == "" {
+		return text
+	}
+	return "\x1b[" + code + "m" + text + "\x1b[0m"
+}
+
+// Bold marks a heading.
+func (s Style) Bold(text string) string { return s.paint("1", text) }
+
+// Dim marks detail.
+func (s Style) Dim(text string) string { return s.paint("2", text) }
+
+// Good marks success.
+func (s Style) Good(text string) string { return s.paint("32", text) }
+
+// Bad marks failure.
+func (s Style) Bad(text string) string { return s.paint("31", text) }
+
+// Alert marks what needs the operator.
+func (s Style) Alert(text string) string { return s.paint("33", text) }
+
+// Accent marks an action.
+func (s Style) Accent(text string) string { return s.paint("36", text) }
+
+// DiffLine paints one line of a patch.
+func (s Style) DiffLine(line string) string {
+	switch {
+	case strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "diff "):
+		return s.Bold(line)
+	case strings.HasPrefix(line, "+"):
+		return s.Good(line)
+	case strings.HasPrefix(line, "-"):
+		return s.Bad(line)
+	case strings.HasPrefix(line, "@@"):
+		return s.Accent(line)
+	}
+	return line
+}
+
+// Status paints a headline by its exit code, which is nil while the session is live.
+func (s Style) Status(headline string, exitCode *int) string {
+	switch {
+	case exitCode == nil || *exitCode >= messages.ExitStopped:
+		return s.Alert(headline)
+	case *exitCode == messages.ExitOK:
+		return s.Good(headline)
+	}
+	return s.Bad(headline)
+}
+
+// Cost is what was spent, in dollars where there is a price and in tokens where there is none.
+func Cost(usage messages.Usage) string {
+	dollars := fmt.Sprintf("$%.2f", usage.CostUSD)
+	if usage.CostUSD > 0 && usage.CostUSD < 1 {
+		dollars = fmt.Sprintf("$%.4f", usage.CostUSD)
+	}
+	switch {
+	case usage.UnpricedTokens == 0:
+		return dollars
+	case usage.CostUSD == 0:
+		return count(usage.UnpricedTokens) + " tokens"
+	}
+	return dollars + " + " + count(usage.UnpricedTokens) + " tokens"
+}
+
+// Spend is Cost with the tokens behind it.
+func Spend(usage messages.Usage) string {
+	tokens := fmt.Sprintf("%s in, %s out", count(usage.PromptTokens()), count(usage.OutputTokens))
+	if usage.CacheReadTokens > 0 {
+		tokens += fmt.Sprintf(", %d%% cached", 100*usage.CacheReadTokens/usage.PromptTokens())
+	}
+	if usage.CostUSD == 0 && usage.UnpricedTokens > 0 {
+		tokens += ", no known price"
+	}
+	return fmt.Sprintf("%s (%s)", Cost(usage), tokens)
+}
+
+func count(n int64) string {
+	switch {
+	case n >= 1e6:
+		return fmt.Sprintf("%.1fM", float64(n)/1e6)
+	case n >= 1e3:
+		return fmt.Sprintf("%.1fk", float64(n)/1e3)
+	}
+	return fmt.Sprint(n)
+}
+
+// Count is a number with its noun.
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// Short abbreviates an object name.
+func Short(sha string) string { return sha[:min(len(sha), 7)] }
+
+func span(d time.Duration) string {
+	const day = 24 * time.Hour
+	switch {
+	case d >= 2*day:
+		return fmt.Sprintf("%dd", d/day)
+	case d >= time.Hour:
+		return fmt.Sprintf("%dh%02dm", d/time.Hour, d%time.Hour/time.Minute)
+	}
+	return max(d, 0).Round(time.Second).String()
+}
+
+// Stat sums up a commit.
+func Stat(files []messages.FileStat) string {
+	added, deleted := 0, 0
+	for _, file := range files {
+		added, deleted = added+file.Added, deleted+file.Deleted
+	}
+	return fmt.Sprintf("%s, +%d -%d", Count(len(files), "file"), added, deleted)
+}

@@ -1,0 +1,122 @@
+// Package terminal owns the operator's terminal: whether there is one, a line
+// editor whose prompt can be withdrawn, and getting the operator's attention.
+package terminal
+
+import (
+	"context"
+	"errors"
+	"html"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"time"
+
+	"github.com/chzyer/readline"
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+)
+
+// ErrInterrupt is Ctrl-C at a prompt.
+var ErrInterrupt = readline.ErrInterrupt
+
+// Is says whether a file is a terminal.
+func Is(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
+
+// screen is where prompts go: whichever of stdout and stderr is a terminal.
+func screen() *os.File {
+	for _, file := range []*os.File{os.Stdout, os.Stderr} {
+		if Is(file) {
+			return file
+		}
+	}
+	return nil
+}
+
+// Present says whether the operator can be asked: there is a terminal, and this is not a background job.
+func Present() bool {
+	if !Is(os.Stdin) || screen() == nil {
+		return false
+	}
+	group, err := unix.IoctlGetInt(unix.Stdin, unix.TIOCGPGRP)
+	return err != nil || group == unix.Getpgrp()
+}
+
+// Colour says whether to paint what goes to a file.
+func Colour(file *os.File) bool {
+	return Is(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
+// Prompt is one line to be read from the operator.
+type Prompt struct {
+	Text string
+	// Words complete on Tab, and History is what Up and Ctrl-R recall.
+	Words, History []string
+	// Suspend, if set, is shown for Ctrl-Z, which never suspends.
+	Suspend func() string
+}
+
+// Read edits a line until Enter, Ctrl-C, end of input, or the end of ctx.
+func (p Prompt) Read(ctx context.Context) (string, error) {
+	out := screen()
+	words := make([]readline.PrefixCompleterInterface, len(p.Words))
+	for i, word := range p.Words {
+		words[i] = readline.PcItem(word)
+	}
+	var editor *readline.Instance
+	editor, err := readline.NewEx(&readline.Config{
+		Prompt: p.Text, AutoComplete: readline.NewPrefixCompleter(words...), HistorySearchFold: true,
+		Stdin: io.NopCloser(keyboard{ctx}), Stdout: out, Stderr: out, EOFPrompt: "\n",
+		FuncGetWidth: func() int {
+			if width, _, err := term.GetSize(int(out.Fd())); err == nil && width > 0 {
+				return width
+			}
+			return 80
+		},
+		FuncFilterInputRune: func(key rune) (rune, bool) {
+			if key == readline.CharCtrlZ && p.Suspend != nil {
+				_, _ = io.WriteString(editor.Stdout(), p.Suspend()+"\n")
+			}
+			return key, key != readline.CharCtrlZ
+		},
+	})
+	if err != nil {
+		return "", err
+	}
+	defer editor.Close()
+	for _, line := range p.History {
+		_ = editor.SaveHistory(line) // there is no file to fail on
+	}
+	line, err := editor.Readline()
+	if ctx.Err() != nil {
+		return "", ctx.Err()
+	}
+	return strings.TrimSpace(line), err
+}
+
+// keyboard reads a byte at a time, so that what is typed ahead stays for the next prompt.
+type keyboard struct{ ctx context.Context }
+
+func (k keyboard) Read(p []byte) (int, error) {
+	const pollMillis = 20
+	for k.ctx.Err() == nil {
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(unix.Stdin), Events: unix.POLLIN}}, pollMillis)
+		if ready > 0 {
+			return os.Stdin.Read(p[:1])
+		}
+		if err != nil && !errors.Is(err, unix.EINTR) {
+			return 0, err
+		}
+	}
+	return 0, io.EOF
+}
+
+// Alert rings the bell, and sends a desktop notification where notify-send is installed.
+func Alert(ctx context.Context, title, body string) {
+	if out := screen(); out != nil {
+		_, _ = out.WriteString("\a")
+	}
+	ctx, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_ = exec.CommandContext(ctx, "notify-send", "--", title, html.EscapeString(body)).Run() // it is a courtesy
+}
