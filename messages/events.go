@@ -36,6 +36,8 @@ type ExecutionStarted struct {
 	// Steer is what a resume asked for.
 	Steer     string `json:"steer,omitempty"`
 	Isolation string `json:"isolation"`
+	// Environment says more of where commands run, for the start block and the receipt.
+	Environment []Fact `json:"environment,omitempty"`
 	// Gate is nil when there is nothing to gate on.
 	Gate *Gate `json:"gate"`
 	// Base is the commit that the branch forks from, and From the one where the
@@ -44,6 +46,12 @@ type ExecutionStarted struct {
 	From string `json:"from_sha"`
 	Tip  string `json:"tip_sha"`
 	Tree string `json:"tree"`
+}
+
+// Fact is a labelled line for the operator.
+type Fact struct {
+	Label string `json:"label"`
+	Value string `json:"value"`
 }
 
 // Gate is the command whose success makes a run pass.

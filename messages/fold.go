@@ -78,7 +78,7 @@ func (v *View) startExecution(start ExecutionStarted) {
 	if start.Gate == nil || v.PinnedGate == nil || !slices.Equal(start.Gate.Command, v.PinnedGate.Command) {
 		v.LastVerify = nil
 	}
-	v.PinnedGate = start.Gate
+	v.PinnedGate, v.Environment = start.Gate, start.Environment
 	v.BaseSHA, v.FromSHA, v.TipSHA, v.Tree = start.Base, start.From, start.Tip, start.Tree
 	v.Deaths, v.TrialDeaths, v.OnTrial = 0, 0, false
 }

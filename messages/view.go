@@ -61,10 +61,11 @@ type View struct {
 	Unmerged   bool   `json:"unmerged"`
 	MergedInto string `json:"merged_into"`
 
-	Model     string   `json:"model"`
-	Isolation string   `json:"isolation"`
-	Options   Options  `json:"options"`
-	Launcher  Launcher `json:"launcher"`
+	Model       string   `json:"model"`
+	Isolation   string   `json:"isolation"`
+	Environment []Fact   `json:"environment,omitempty"`
+	Options     Options  `json:"options"`
+	Launcher    Launcher `json:"launcher"`
 	// Deaths counts the daemon's deaths since the session last made progress,
 	// and TrialDeaths those among them when it was the only suspect running.
 	Deaths      int  `json:"daemon_deaths,omitempty"`

@@ -33,3 +33,11 @@ type Process interface {
 	// Kill ends the program and its descendants. It does not wait.
 	Kill()
 }
+
+// Box is a place where commands run, and with which they all end: a jail, or a container.
+type Box interface {
+	Runner
+	// Done is closed once the box has ended, by Close or by itself.
+	Done() <-chan struct{}
+	Close() error
+}

@@ -29,7 +29,7 @@ type shell struct {
 	mail.Session
 	self   *supervisor.Self
 	policy sandbox.Policy
-	jail   *sandbox.Jail
+	jail   sandbox.Box
 	// replaced holds the news of a dead jail until a result can carry it.
 	replaced []messages.Body
 	jobs     []*background
@@ -69,7 +69,7 @@ func (s *shell) open() error {
 			return nil
 		}
 	}
-	jail, err := sandbox.Open(s.self.Context(), s.policy, s.Host.Launch)
+	jail, err := s.openBox()
 	if err == nil {
 		s.jail = jail
 		context.AfterFunc(s.self.Context(), func() { _ = jail.Close() })
@@ -157,4 +157,8 @@ func (s *shell) output(command *job.Job, code int) string {
 		output += "\n" + hint
 	}
 	return output
+}
+
+func (s *shell) openJail() (sandbox.Box, error) {
+	return sandbox.Open(s.self.Context(), s.policy, s.Host.Launch)
 }

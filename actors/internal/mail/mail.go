@@ -18,6 +18,8 @@ type Session struct {
 	Start messages.View
 	Host  *host.Host
 	Route provider.Route
+	// Docker is the actor that leases dev containers.
+	Docker *supervisor.Ref
 }
 
 // Append asks the journal to sync a batch. It is safe to repeat.

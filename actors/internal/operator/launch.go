@@ -13,7 +13,6 @@ import (
 	"github.com/troupe-agent/troupe/actors/internal/provider"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/git"
-	"github.com/troupe-agent/troupe/sandbox"
 	"github.com/troupe-agent/troupe/supervisor"
 )
 
@@ -39,19 +38,12 @@ func (d Desk) prepare(h *host.Host, launcher messages.Launcher, options messages
 	if err != nil {
 		return nil, err
 	}
-	level, err := h.Level()
-	if err != nil {
-		return nil, err
-	}
 	if h.Config.Sandbox.RunCommands == "ask" && !launcher.Terminal && !launcher.Detached && launcher.Away == "" {
 		return nil, messages.Refuse("commands need approval and there is no terminal to ask on; pass --auto-approve or --detach, " +
 			`set TROUPE_DETACHED_AWAY to wait, approve or deny, or set sandbox.run_commands`)
 	}
 	l := &launch{Desk: d, host: h, route: route}
-	l.start = messages.ExecutionStarted{Launcher: identified(launcher, h.Peer()), Options: options, Model: route.String(), Isolation: string(level)}
-	if level == sandbox.None {
-		l.warn("the sandbox is off: commands can reach all that you can")
-	}
+	l.start = messages.ExecutionStarted{Launcher: identified(launcher, h.Peer()), Options: options, Model: route.String()}
 	var fs unix.Statfs_t
 	if unix.Statfs(d.Ledger.StateDir, &fs) == nil && fs.Bavail < fs.Blocks/10 {
 		l.warn(fmt.Sprintf("the filesystem of %s has less than 10%% free", d.Ledger.StateDir))
@@ -65,12 +57,15 @@ func (l *launch) warn(texts ...string) {
 	}
 }
 
-// claim takes the checkout until ctx ends, and opens its repository.
+// claim takes the checkout until ctx ends, settles where commands run, and opens its repository.
 func (l *launch) claim(ctx context.Context, key string) (err error) {
 	if err := l.Ledger.Room(); err != nil {
 		return err
 	}
 	if _, err := supervisor.Ask(ctx, l.Registry, &mail.Claim{Key: key, Checkout: l.host.Location.Checkout, Until: ctx}); err != nil {
+		return err
+	}
+	if err := l.confine(ctx, key); err != nil {
 		return err
 	}
 	l.repo, err = l.host.Repo(ctx)

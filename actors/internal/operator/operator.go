@@ -20,6 +20,7 @@ const reach = 30 * time.Second
 type Desk struct {
 	Ledger   mail.Ledger
 	Registry *supervisor.Ref
+	Docker   *supervisor.Ref
 }
 
 // Route adds the desk's commands to the daemon's routes.
@@ -37,6 +38,8 @@ func (d Desk) Route(routes supervisor.Routes) {
 	supervisor.Handle(routes, d.pause)
 	supervisor.Handle(routes, d.shells)
 	supervisor.Handle(routes, d.merge)
+	d.routeSandbox(routes)
+	d.routeHistory(routes)
 }
 
 func theSession(actors *mail.Actors) *supervisor.Ref { return actors.Session }

@@ -75,3 +75,10 @@ func showEntries(loaded *config.Loaded, keys []string, descriptions bool) error 
 	}
 	return err
 }
+
+func setupVerbs() []verb {
+	return []verb{
+		{name: "config", summary: "Inspect the settings", examples: []string{"troupe config show"}},
+		{name: "config show", command: &configShowCommand{}, summary: "Show each setting and where its value came from", examples: []string{"troupe config show", "troupe config show sandbox --descriptions"}},
+	}
+}

@@ -156,3 +156,16 @@ func (a *app) replaceJournal(ctx context.Context, replace func() (journal.Replac
 	}
 	return say("the journal now holds %s; the earlier one is kept in %s", render.Count(replaced.Sessions, "session"), render.Line(replaced.KeptAt))
 }
+
+func daemonVerbs() []verb {
+	return []verb{
+		{name: "daemon", summary: "Look after the daemon, which otherwise starts and exits by itself", examples: []string{"troupe daemon status"}},
+		{name: "daemon status", command: &statusCommand{}, summary: "Draw the live supervision tree", examples: []string{"troupe daemon status --json"}},
+		{name: "daemon stop", command: &shutdownCommand{}, summary: "Stop every live session, resumably, and then the daemon", examples: []string{"troupe daemon stop"}},
+		{name: "daemon run", command: &serveCommand{}, summary: "Run the daemon in the foreground", examples: []string{"troupe daemon run --idle 10m"}},
+		{name: "daemon backup", command: &backupCommand{}, summary: "Write every session to one file, while they run", examples: []string{"troupe daemon backup sessions.gz"}},
+		{name: "daemon restore", command: &restoreCommand{}, summary: "Replace the journal with a backup, keeping the old one beside it", examples: []string{"troupe daemon restore sessions.gz"}},
+		{name: "daemon rebuild", command: &rebuildCommand{}, summary: "Replace a damaged journal with one made from the sessions' logs.jsonl", examples: []string{"troupe daemon rebuild"}},
+		{name: "daemon launcher", command: &launcherCommand{}, summary: "Be the launcher of a detached run", hidden: true},
+	}
+}

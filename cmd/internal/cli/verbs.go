@@ -1,5 +1,7 @@
 package cli
 
+import "slices"
+
 // verb is a row of the command line. One with no command only groups those below it.
 type verb struct {
 	name, summary, about string
@@ -15,6 +17,10 @@ var root = verb{
 
 // verbs lists every verb, each group before its members.
 func verbs() []verb {
+	return slices.Concat(sessionVerbs(), historyVerbs(), knowledgeVerbs(), sandboxVerbs(), setupVerbs(), daemonVerbs())
+}
+
+func sessionVerbs() []verb {
 	return []verb{
 		{
 			name: "run", command: &runCommand{}, summary: "Work on a task in a new session",
@@ -60,17 +66,5 @@ func verbs() []verb {
 			name: "sessions transcript", command: &transcriptCommand{}, summary: "Print a session's whole conversation",
 			examples: []string{"troupe sessions transcript --no-thinking", "troupe sessions transcript calm-mime --seq 3-5 --tools calls"},
 		},
-
-		{name: "config", summary: "Inspect the settings", examples: []string{"troupe config show"}},
-		{name: "config show", command: &configShowCommand{}, summary: "Show each setting and where its value came from", examples: []string{"troupe config show", "troupe config show sandbox --descriptions"}},
-
-		{name: "daemon", summary: "Look after the daemon, which otherwise starts and exits by itself", examples: []string{"troupe daemon status"}},
-		{name: "daemon status", command: &statusCommand{}, summary: "Draw the live supervision tree", examples: []string{"troupe daemon status --json"}},
-		{name: "daemon stop", command: &shutdownCommand{}, summary: "Stop every live session, resumably, and then the daemon", examples: []string{"troupe daemon stop"}},
-		{name: "daemon run", command: &serveCommand{}, summary: "Run the daemon in the foreground", examples: []string{"troupe daemon run --idle 10m"}},
-		{name: "daemon backup", command: &backupCommand{}, summary: "Write every session to one file, while they run", examples: []string{"troupe daemon backup sessions.gz"}},
-		{name: "daemon restore", command: &restoreCommand{}, summary: "Replace the journal with a backup, keeping the old one beside it", examples: []string{"troupe daemon restore sessions.gz"}},
-		{name: "daemon rebuild", command: &rebuildCommand{}, summary: "Replace a damaged journal with one made from the sessions' logs.jsonl", examples: []string{"troupe daemon rebuild"}},
-		{name: "daemon launcher", command: &launcherCommand{}, summary: "Be the launcher of a detached run", hidden: true},
 	}
 }

@@ -23,13 +23,11 @@ func Facts(style Style, pairs ...string) string {
 }
 
 func startBlock(style Style, view *messages.View, start messages.ExecutionStarted) string {
-	return style.Bold("troupe "+view.Mode+" "+view.SessionID) + "\n" + Facts(style,
-		"model", Line(start.Model),
-		"workspace", Line(view.Workspace),
-		"branch", view.Branch,
-		"sandbox", start.Isolation,
-		"gate", gateCommand(start.Gate),
-	)
+	pairs := []string{"model", Line(start.Model), "workspace", Line(view.Workspace), "branch", view.Branch, "sandbox", start.Isolation}
+	for _, fact := range start.Environment {
+		pairs = append(pairs, fact.Label, Line(fact.Value))
+	}
+	return style.Bold("troupe "+view.Mode+" "+view.SessionID) + "\n" + Facts(style, append(pairs, "gate", gateCommand(start.Gate))...)
 }
 
 func gateCommand(gate *messages.Gate) string {

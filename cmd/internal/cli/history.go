@@ -1,0 +1,3 @@
+package cli
+
+func historyVerbs() []verb { return nil }

@@ -1,0 +1,3 @@
+package cli
+
+func knowledgeVerbs() []verb { return nil }
