@@ -7,10 +7,6 @@ import (
 
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/operator"
-	"github.com/troupe-agent/troupe/actors/internal/provider"
-	"github.com/troupe-agent/troupe/actors/internal/provider/anthropic"
-	"github.com/troupe-agent/troupe/actors/internal/provider/chat"
-	"github.com/troupe-agent/troupe/actors/internal/provider/responses"
 	"github.com/troupe-agent/troupe/actors/journal"
 	"github.com/troupe-agent/troupe/actors/registry"
 	"github.com/troupe-agent/troupe/actors/session"
@@ -19,19 +15,12 @@ import (
 	"github.com/troupe-agent/troupe/supervisor"
 )
 
-// formats maps providers.<name>.backend to its wire format.
-var formats = map[string]func(provider.Route) provider.Format{
-	"anthropic": anthropic.New,
-	"openai":    chat.New,
-	"responses": responses.New,
-}
-
 // plant spawns the actors that are always there.
 func (d *Daemon) plant(life context.Context, upgraded bool) operator.Desk {
 	ledger := mail.Ledger{Store: d.store, StateDir: d.stateDir, Writer: d.root.Spawn("journal", journal.New(d.store))}
 	grow := func(branch *supervisor.Branch, s mail.Session, registry *supervisor.Ref) mail.Actors {
 		wiring := session.Wiring{
-			Session: s, Ledger: ledger, Registry: registry, Format: formats[s.Route.Backend](s.Route),
+			Session: s, Ledger: ledger, Registry: registry,
 			Workspace: branch.Spawn("workspace", workspace.New(s)),
 			Shell:     branch.Spawn("shell", shell.New(s)),
 		}

@@ -2,8 +2,12 @@ package messages
 
 import "time"
 
-// ModeRun is the mode of a session that edits a repository.
-const ModeRun = "run"
+// The modes of a session. Only a run may change its workspace.
+const (
+	ModeRun  = "run"
+	ModePlan = "plan"
+	ModeAsk  = "ask"
+)
 
 // The Status of a live session. An ended one has its headline.
 const (

@@ -8,6 +8,7 @@ import (
 
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/provider"
+	"github.com/troupe-agent/troupe/actors/internal/provider/backends"
 	"github.com/troupe-agent/troupe/actors/internal/tools"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/sandbox"
@@ -19,14 +20,13 @@ type Wiring struct {
 	mail.Session
 	Ledger                     mail.Ledger
 	Registry, Workspace, Shell *supervisor.Ref
-	Format                     provider.Format
 }
 
 // New returns the session actor. A restart is a replay.
 func New(wiring Wiring) supervisor.Producer {
 	return func(self *supervisor.Self) supervisor.Actor {
 		config := &wiring.Host.Config
-		a := &actor{self: self, Wiring: &wiring, client: provider.New(wiring.Route, wiring.Format)}
+		a := &actor{self: self, Wiring: &wiring, client: backends.Connect(wiring.Route)}
 		a.policy = policy{
 			tools:   tools.Policy{Mode: wiring.Start.Mode, Commands: config.Sandbox.RunCommands, Gate: wiring.Start.PinnedGate != nil},
 			harness: config.Harness, budget: config.Budget, priced: wiring.Route.Facts.Priced,

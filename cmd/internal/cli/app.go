@@ -30,6 +30,9 @@ type app struct {
 	dirs   config.Dirs
 	style  render.Style
 	client *supervisor.Client
+	// progress is where a live conversation goes, and executed how the last execution followed here was left.
+	progress *os.File
+	executed messages.View
 	// unhost ends the daemon that this process hosts, if it does.
 	unhost func()
 }
@@ -44,7 +47,7 @@ func newApp(version string, options globals) (*app, error) {
 			return nil, err
 		}
 	}
-	a := &app{globals: options, dirs: dirs, style: render.Style{Colour: terminal.Colour(os.Stdout)}, unhost: func() {}}
+	a := &app{globals: options, dirs: dirs, progress: os.Stdout, style: render.Style{Colour: terminal.Colour(os.Stdout)}, unhost: func() {}}
 	a.client = &supervisor.Client{
 		StateDir: dirs.State, Build: supervisor.ThisBuild(version), Start: a.startDaemon,
 		Launcher: &supervisor.Launcher{Helper: func(level string) *exec.Cmd { return sandbox.Helper(sandbox.Level(level)) }},

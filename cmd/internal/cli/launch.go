@@ -61,7 +61,11 @@ func (a *app) send(ctx context.Context, request launch) (l launched, err error) 
 		return err
 	})
 	go func() {
-		_, err := call(context.WithoutCancel(ctx), a, &messages.AwaitEnd{Key: l.view.Key()})
+		ctx := context.WithoutCancel(ctx)
+		view, err := call(ctx, a, &messages.AwaitEnd{Key: l.view.Key()})
+		if err == nil {
+			a.onComplete(ctx, l.adoption.Caller, view)
+		}
 		l.ended <- err
 	}()
 	return l, nil
@@ -88,7 +92,9 @@ func (a *app) execute(ctx context.Context, request launch) error {
 	if err != nil {
 		return err
 	}
-	return newViewer(a, own.view, &own, signals).watch(ctx)
+	viewer := newViewer(a, own.view, &own, signals)
+	defer func() { a.executed = viewer.view }()
+	return viewer.watch(ctx)
 }
 
 // stopSignals leaves out a hang-up that nohup has turned off.

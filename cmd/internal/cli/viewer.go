@@ -171,7 +171,7 @@ func (v *viewer) refresh(ctx context.Context) error {
 	if wanted != (subject{}) {
 		v.shown.EndLine()
 	}
-	if err := v.shown.Flush(os.Stdout); err != nil {
+	if err := v.shown.Flush(v.progress); err != nil {
 		return v.cannotShow(ctx, err)
 	}
 	v.ask(ctx, wanted)
@@ -196,7 +196,7 @@ func (v *viewer) obey(ctx context.Context, signal os.Signal) error {
 	switch {
 	case signal == syscall.SIGTSTP:
 		v.shown.EndLine()
-		return errors.Join(v.shown.Flush(os.Stdout), say("\n%s", v.status()))
+		return errors.Join(v.shown.Flush(v.progress), say("\n%s", v.status()))
 	case signal == syscall.SIGINT:
 		return v.interrupt(ctx)
 	case v.own == nil:
@@ -212,7 +212,7 @@ func (v *viewer) interrupt(ctx context.Context) error {
 	switch {
 	case v.own == nil:
 		v.shown.EndLine()
-		return errors.Join(v.shown.Flush(os.Stdout), say("\n%s is still running; `troupe stop %[1]s` ends it", v.view.SessionID), exit(messages.ExitOK))
+		return errors.Join(v.shown.Flush(v.progress), say("\n%s is still running; `troupe stop %[1]s` ends it", v.view.SessionID), exit(messages.ExitOK))
 	case !v.present || v.interrupts > 1:
 		return v.stop(ctx, messages.EndInterrupted)
 	}
@@ -235,7 +235,9 @@ func (v *viewer) conclude() error {
 	if v.view.Detail != "" {
 		fmt.Fprintln(os.Stderr, "troupe: "+render.Line(v.view.Detail))
 	}
-	_ = say("%s", render.NextSteps(v.style, &v.view)) // the run's own code matters more than a reader that left
+	if steps := render.NextSteps(v.style, &v.view); steps != "" {
+		fmt.Fprintln(v.progress, steps)
+	}
 	if v.own == nil && *v.view.StopReason != messages.EndCrashed {
 		return nil
 	}
