@@ -126,10 +126,16 @@ func (c *Client) connect(ctx context.Context) (*Peer, error) {
 		peer, welcome, err := c.dial(ctx, h)
 		if err == nil {
 			if !negotiate || !c.replaces(ctx, peer, welcome) {
-				return peer, compatible(welcome)
+				if err = compatible(welcome); err != nil {
+					peer.hangUp()
+				}
+				return peer, err
 			}
 			negotiate = false
 			continue
+		}
+		if _, refused := errors.AsType[*messages.Problem](err); refused {
+			return nil, err
 		}
 		started, err := c.start(ctx)
 		if err != nil {
@@ -154,7 +160,7 @@ func (c *Client) dial(ctx context.Context, h home) (*Peer, messages.Welcome, err
 		routes = c.Launcher.routes()
 	}
 	go peer.serve(routes)
-	token, _ := os.ReadFile(h.path("token")) // a wrong one is hung up on, and we try again
+	token, _ := os.ReadFile(h.path("token")) // the daemon refuses an empty one, and says what to do
 	welcome, err := Send(ctx, peer, &messages.Hello{Token: string(token), Namespaces: namespaces()})
 	if err != nil {
 		peer.hangUp()

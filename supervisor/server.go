@@ -87,7 +87,11 @@ func (s *Server) greet(peer *Peer) bool {
 	f, err := peer.wire.receive()
 	closeAll(f.files)
 	var hello messages.Hello
-	if err != nil || json.Unmarshal(f.body, &hello) != nil || subtle.ConstantTimeCompare([]byte(hello.Token), []byte(s.token)) != 1 {
+	if err != nil || json.Unmarshal(f.body, &hello) != nil {
+		return false
+	}
+	if subtle.ConstantTimeCompare([]byte(hello.Token), []byte(s.token)) != 1 {
+		peer.answer(f.ID, nil, messages.Refuse("the daemon refused this client's token; if its file was changed, `kill %d` makes way for a new daemon, and live sessions go on", os.Getpid()))
 		return false
 	}
 	ours := namespaces()

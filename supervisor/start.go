@@ -74,14 +74,24 @@ func StartDaemon(ctx context.Context, binary, stateDir string, lock *os.File) er
 	if err != nil {
 		return fmt.Errorf("cannot start the daemon: %w; try --no-daemon", err)
 	}
-	go func() { _ = cmd.Wait() }()
+	exited := make(chan struct{})
+	go func() { _ = cmd.Wait(); close(exited) }()
 	defer context.AfterFunc(ctx, func() { _ = ready.Close() })()
 	said, _ := io.ReadAll(ready) // what was read decides
 	switch text := strings.TrimSpace(string(said)); text {
 	case readyWord:
 		return nil
 	case "":
-		return ErrDisconnected
+		select {
+		case <-ctx.Done():
+			return ErrDisconnected
+		case <-exited:
+		}
+		if !cmd.ProcessState.Exited() {
+			return ErrDisconnected
+		}
+		// The store panics, on a goroutine of its own, over some kinds of damage.
+		return messages.Refuse("the daemon crashed as it started; see daemon.log in %s, and if its journal is damaged, run `troupe daemon rebuild`", stateDir)
 	default:
 		return messages.Refuse("%s", text)
 	}
