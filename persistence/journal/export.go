@@ -14,7 +14,10 @@ import (
 	"github.com/troupe-agent/troupe/messages"
 )
 
-const logName = "logs.jsonl"
+const (
+	logName      = "logs.jsonl"
+	manifestName = "manifest.json"
+)
 
 // SessionDir is where a session's readable export lives.
 func SessionDir(stateDir, key string) string {
@@ -74,7 +77,7 @@ func (s *Store) Export(stateDir, key string, pending ...messages.Event) error {
 	if err := replaceJSON(filepath.Join(dir, "receipt.json"), receipt); err != nil {
 		return err
 	}
-	return replaceJSON(filepath.Join(dir, "manifest.json"), manifest{Format: format, View: view})
+	return replaceJSON(filepath.Join(dir, manifestName), manifest{Format: format, View: view})
 }
 
 // bearsOnReceipt spares a long session's export the decoding of nearly all its events.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/dgraph-io/badger/v4"
@@ -91,7 +92,7 @@ func decoded(visit func(messages.Event) error) func([]byte) error {
 	return func(line []byte) error {
 		var event messages.Event
 		if err := event.UnmarshalJSON(line); err != nil {
-			return err
+			return fmt.Errorf("the journal is damaged: %w; `troupe daemon rebuild` restores it from the sessions' exports", err)
 		}
 		return visit(event)
 	}

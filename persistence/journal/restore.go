@@ -3,12 +3,14 @@ package journal
 import (
 	"bufio"
 	"compress/gzip"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -18,7 +20,10 @@ import (
 
 // backupMark is the comment in the gzip header of a backup. The rest is every
 // session's events, one a line, as in logs.jsonl.
-const backupMark = "troupe backup 1"
+const (
+	backupKind = "troupe backup "
+	backupMark = backupKind + "1"
+)
 
 // Backup writes every session to a file that does not exist yet, and counts them.
 func (s *Store) Backup(path string) (int, error) {
@@ -62,8 +67,11 @@ func Restore(stateDir, path string) (Replaced, error) {
 	}
 	defer file.Close()
 	unpacked, err := gzip.NewReader(file)
-	if err != nil || unpacked.Comment != backupMark {
-		return Replaced{}, fmt.Errorf("%s is not a backup that this troupe reads; `troupe daemon backup FILE` makes one", path)
+	if err != nil || !strings.HasPrefix(unpacked.Comment, backupKind) {
+		return Replaced{}, fmt.Errorf("%s is not a backup; `troupe daemon backup FILE` makes one", path)
+	}
+	if unpacked.Comment != backupMark {
+		return Replaced{}, fmt.Errorf("%s is a backup in a later format; install a newer troupe", path)
 	}
 	return replaceStore(stateDir, func(s *Store, _ *Replaced) error {
 		if err := s.load(unpacked); err != nil {
@@ -90,6 +98,9 @@ func Rebuild(stateDir string) (Replaced, error) {
 	}
 	return replaceStore(stateDir, func(s *Store, report *Replaced) error {
 		for _, name := range logs {
+			if err := checkExport(filepath.Dir(filepath.Join(stateDir, name))); err != nil {
+				return err
+			}
 			file, err := os.Open(filepath.Join(stateDir, name))
 			if err == nil {
 				err = s.load(file)
@@ -104,6 +115,16 @@ func Rebuild(stateDir string) (Replaced, error) {
 		}
 		return nil
 	})
+}
+
+// checkExport refuses a session's directory that a later format wrote.
+func checkExport(dir string) error {
+	var written struct{ Format int }
+	content, _ := os.ReadFile(filepath.Join(dir, manifestName)) // the log alone is enough
+	if json.Unmarshal(content, &written) == nil && written.Format > format {
+		return fmt.Errorf("%s has format %d and this troupe reads format %d; nothing was changed, install a newer troupe", dir, written.Format, format)
+	}
+	return nil
 }
 
 func replaceStore(stateDir string, fill func(*Store, *Replaced) error) (report Replaced, err error) {
