@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +14,9 @@ import (
 	"github.com/troupe-agent/troupe/cmd/internal/terminal"
 	"github.com/troupe-agent/troupe/messages"
 )
+
+// readerGrace is how long a write may wait for its reader, once a signal has stopped the run.
+const readerGrace = time.Second
 
 // viewer shows one execution live, and on a terminal takes the operator's input for it.
 type viewer struct {
@@ -29,7 +33,9 @@ type viewer struct {
 	// interrupts counts the Ctrl-Cs that no menu has answered yet.
 	interrupts int
 	closedPipe bool
-	alerts     sync.WaitGroup
+	// signalled is set once a signal has stopped the run, and unread once its output has been given up on.
+	signalled, unread bool
+	alerts            sync.WaitGroup
 
 	dialogue
 }
@@ -171,19 +177,49 @@ func (v *viewer) refresh(ctx context.Context) error {
 	if wanted != (subject{}) {
 		v.shown.EndLine()
 	}
-	if err := v.shown.Flush(v.progress); err != nil {
-		return v.cannotShow(ctx, err)
+	if err := v.flush(ctx); err != nil {
+		return err
 	}
-	v.ask(ctx, wanted)
+	v.ask(ctx, v.wanted())
 	return nil
+}
+
+// flush writes what is rendered. A reader that has stopped reading does not keep a signal from ending the run.
+func (v *viewer) flush(ctx context.Context) error {
+	var text bytes.Buffer
+	if err := v.shown.Flush(&text); err != nil || text.Len() == 0 || v.unread {
+		return err
+	}
+	written := make(chan error, 1)
+	go func() {
+		_, err := text.WriteTo(v.progress)
+		written <- err
+	}()
+	for {
+		var giveUp <-chan time.Time
+		if v.signalled {
+			giveUp = time.After(readerGrace)
+		}
+		select {
+		case err := <-written:
+			return v.cannotShow(ctx, err)
+		case <-giveUp:
+			v.unread = true
+			return nil
+		case signal := <-v.signals:
+			if err := v.obey(ctx, signal); err != nil {
+				return err
+			}
+		}
+	}
 }
 
 // cannotShow stops the run when nobody is reading it any more.
 func (v *viewer) cannotShow(ctx context.Context, err error) error {
-	if v.own == nil {
+	if err == nil || v.own == nil {
 		return err
 	}
-	v.shown, v.closedPipe = render.Conversation{}, v.closedPipe || errors.Is(err, syscall.EPIPE)
+	v.unread, v.closedPipe = true, errors.Is(err, syscall.EPIPE)
 	stop := &messages.Stop{Key: v.view.Key(), Reason: messages.EndInterrupted, ClosedPipe: v.closedPipe}
 	if !v.closedPipe {
 		stop.Detail = fmt.Sprintf("its output could not be written: %v", err)
@@ -195,14 +231,14 @@ func (v *viewer) cannotShow(ctx context.Context, err error) error {
 func (v *viewer) obey(ctx context.Context, signal os.Signal) error {
 	switch {
 	case signal == syscall.SIGTSTP:
-		v.shown.EndLine()
-		return errors.Join(v.shown.Flush(v.progress), say("\n%s", v.status()))
+		fmt.Fprintln(os.Stderr, "\n"+v.status())
+		return nil
 	case signal == syscall.SIGINT:
 		return v.interrupt(ctx)
 	case v.own == nil:
 		return exit(messages.ExitStopped)
 	}
-	v.present = false
+	v.present, v.signalled = false, true
 	return v.stop(ctx, messages.EndInterrupted)
 }
 
@@ -211,9 +247,11 @@ func (v *viewer) interrupt(ctx context.Context) error {
 	v.interrupts++
 	switch {
 	case v.own == nil:
-		v.shown.EndLine()
-		return errors.Join(v.shown.Flush(v.progress), say("\n%s is still running; `troupe stop %[1]s` ends it", v.view.SessionID), exit(messages.ExitOK))
-	case !v.present || v.interrupts > 1:
+		v.withdraw()
+		fmt.Fprintf(os.Stderr, "\n%s is still running; `troupe stop %[1]s` ends it\n", v.view.SessionID)
+		return exit(messages.ExitOK)
+	case !v.present || v.interrupts > 1 || v.asking.pause != 0:
+		v.signalled = true
 		return v.stop(ctx, messages.EndInterrupted)
 	}
 	_, err := call(ctx, v.app, &messages.Pause{Key: v.view.Key()})
@@ -235,7 +273,7 @@ func (v *viewer) conclude() error {
 	if v.view.Detail != "" {
 		fmt.Fprintln(os.Stderr, "troupe: "+render.Line(v.view.Detail))
 	}
-	if steps := render.NextSteps(v.style, &v.view); steps != "" {
+	if steps := render.NextSteps(v.style, &v.view); steps != "" && !v.unread {
 		fmt.Fprintln(v.progress, steps)
 	}
 	if v.own == nil && *v.view.StopReason != messages.EndCrashed {

@@ -64,20 +64,19 @@ func (p Prompt) Read(ctx context.Context) (string, error) {
 		words[i] = readline.PcItem(word)
 	}
 	var editor *readline.Instance
+	keys := keyboard{ctx: ctx, suspend: func() {
+		if p.Suspend != nil {
+			_, _ = io.WriteString(editor.Stdout(), p.Suspend()+"\n")
+		}
+	}}
 	editor, err := readline.NewEx(&readline.Config{
 		Prompt: p.Text, AutoComplete: readline.NewPrefixCompleter(words...), HistorySearchFold: true,
-		Stdin: io.NopCloser(keyboard{ctx}), Stdout: out, Stderr: out, EOFPrompt: "\n",
+		Stdin: io.NopCloser(keys), Stdout: out, Stderr: out, EOFPrompt: "\n",
 		FuncGetWidth: func() int {
 			if width, _, err := term.GetSize(int(out.Fd())); err == nil && width > 0 {
 				return width
 			}
 			return 80
-		},
-		FuncFilterInputRune: func(key rune) (rune, bool) {
-			if key == readline.CharCtrlZ && p.Suspend != nil {
-				_, _ = io.WriteString(editor.Stdout(), p.Suspend()+"\n")
-			}
-			return key, key != readline.CharCtrlZ
 		},
 	})
 	if err != nil {
@@ -95,14 +94,21 @@ func (p Prompt) Read(ctx context.Context) (string, error) {
 }
 
 // keyboard reads a byte at a time, so that what is typed ahead stays for the next prompt.
-type keyboard struct{ ctx context.Context }
+// It keeps Ctrl-Z from the editor, which after a filtered key reads on past the line's end.
+type keyboard struct {
+	ctx     context.Context
+	suspend func()
+}
 
 func (k keyboard) Read(p []byte) (int, error) {
 	const pollMillis = 20
 	for k.ctx.Err() == nil {
 		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(unix.Stdin), Events: unix.POLLIN}}, pollMillis)
 		if ready > 0 {
-			return os.Stdin.Read(p[:1])
+			if n, err := os.Stdin.Read(p[:1]); n == 0 || p[0] != readline.CharCtrlZ {
+				return n, err
+			}
+			k.suspend()
 		}
 		if err != nil && !errors.Is(err, unix.EINTR) {
 			return 0, err
