@@ -13,7 +13,7 @@ import (
 
 const (
 	// suspectAfter is the number of daemon deaths, with no progress between them, at
-	// which a session starts to come back alone. hopelessAfter ends it regardless.
+	// which a session starts to come back alone. hopelessAfter ends one that keeps working.
 	suspectAfter  = 3
 	hopelessAfter = 20
 	// trialLength is how long a suspect runs alone, unless it makes progress sooner.
@@ -92,7 +92,7 @@ func (r *registry) revive(run *run) {
 	switch {
 	case r.Upgraded:
 		r.restart(run, messages.Restarted{Actor: messages.RestartUpgrade})
-	case alone >= maxCrashes || deaths >= hopelessAfter:
+	case alone >= maxCrashes || deaths >= hopelessAfter && !run.view.OperatorBlocked && !run.view.Paused:
 		r.force(run, messages.Stopping{Reason: messages.EndCrashed, Detail: fmt.Sprintf("the daemon died %d times in a row under it; see daemon.log in %s", deaths, r.Ledger.StateDir)})
 	case deaths >= suspectAfter:
 		if r.suspects = append(r.suspects, run); len(r.suspects) == 1 {
