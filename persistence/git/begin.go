@@ -24,7 +24,12 @@ const (
 	Include DirtyMode = "include"
 	// Stash sets them aside until Finish.
 	Stash DirtyMode = "stash"
+	// Refuse makes a new run's Begin fail with ErrDirty if there may be any, and leave nothing behind.
+	Refuse DirtyMode = "refuse"
 )
+
+// ErrDirty is Begin's answer under Refuse. Repo.Dirty names the changes.
+var ErrDirty = errors.New("the checkout has uncommitted changes")
 
 // Start identifies a run's chain.
 type Start struct {
@@ -76,7 +81,9 @@ func (r *Repo) Begin(ctx context.Context, start Start) (Begun, error) {
 	}
 	b := &beginning{Chain: r.newChain(r.git, start, s), died: s.Phase == running}
 	for _, step := range []func(context.Context) error{b.tidy, b.survey, b.catchUp, b.seed, b.settle} {
-		if err := step(ctx); err != nil {
+		if err := step(ctx); errors.Is(err, ErrDirty) {
+			return Begun{}, errors.Join(err, os.RemoveAll(start.PrivateDir))
+		} else if err != nil {
 			return Begun{}, err
 		}
 	}
@@ -222,6 +229,8 @@ func (b *beginning) settle(ctx context.Context) error {
 		b.note("Left out of commits: %s (%s).", named(leftOut[why]), why)
 	}
 	switch {
+	case b.start.Dirty == Refuse && !b.branched && (len(b.staged) > 0 || snapshot.Changed && b.head.sha != ""):
+		return ErrDirty
 	case !snapshot.Changed:
 		return nil
 	case b.died:

@@ -25,11 +25,16 @@ type Chain struct {
 
 	tip      revision // The tree is set even where there is no commit.
 	branched bool
-	indexed  string // the private index's tree, when known
+	indexed  string // the tree of the private index with what is ahead of it, when known
 	stagings int
 	unsaved  bool
 
-	hasher, updater, differ conversation
+	// census is nil until a full snapshot leaves one. ahead is what the private index has yet to be told.
+	census *census
+	ahead  map[string]version
+	scans  int
+
+	hasher, updater, differ, blobs, treeMaker conversation
 }
 
 // Chain opens the chain that Begin prepared, or reopens it after a crash. Its
@@ -67,8 +72,11 @@ func (r *Repo) newChain(git program, start Start, s *state) *Chain {
 	objects := withoutIndex(git, r.at)
 	c := &Chain{
 		repo: r, start: start, state: s, git: git.withIndex(start.indexFile()), hidden: maps.Clone(r.hidden),
-		hasher:  conversation{git: objects, args: []string{"hash-object", "-t", "commit", "-w", "--no-filters", "--stdin-paths"}},
-		updater: conversation{git: objects, args: []string{"update-ref", "-m", "troupe: turn", "--stdin"}},
+		ahead:     map[string]version{},
+		blobs:     conversation{git: objects, args: []string{"hash-object", "-w", "--no-filters", "--stdin-paths"}},
+		treeMaker: conversation{git: objects, args: []string{"mktree", "-z", "--missing", "--batch"}},
+		hasher:    conversation{git: objects, args: []string{"hash-object", "-t", "commit", "-w", "--no-filters", "--stdin-paths"}},
+		updater:   conversation{git: objects, args: []string{"update-ref", "-m", "troupe: turn", "--stdin"}},
 		differ: conversation{
 			git:  objects.withConfig("core.bigFileThreshold", "8m"),
 			args: append([]string{"diff-tree", "--stdin", "-r", "-z", "--numstat", "-p", "--no-renames"}, plainDiff...),
@@ -88,9 +96,9 @@ func (c *Chain) clearLocks() error {
 	return nil
 }
 
-// Close ends the git processes that Commit keeps running.
+// Close ends the git processes that the chain keeps running.
 func (c *Chain) Close() {
-	for _, talk := range []*conversation{&c.hasher, &c.updater, &c.differ} {
+	for _, talk := range []*conversation{&c.hasher, &c.updater, &c.differ, &c.blobs, &c.treeMaker} {
 		_ = talk.close() // Each request has had its answer, so how they end changes nothing.
 	}
 }

@@ -84,12 +84,7 @@ func (c *Chain) store(ctx context.Context, text string) (sha string, err error) 
 		return "", err
 	}
 	defer os.Remove(file)
-	quoted := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(file) + "\"\n"
-	err = c.hasher.ask(ctx, quoted, func(reply *bufio.Reader) (err error) {
-		sha, err = reply.ReadString('\n')
-		return err
-	})
-	return strings.TrimSpace(sha), err
+	return c.hasher.line(ctx, quoted(file)+"\n")
 }
 
 // advance moves the branch, provided that it still is where the chain left it.

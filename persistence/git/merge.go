@@ -14,10 +14,15 @@ type MergeOptions struct {
 	Branch, Base string
 	// Into is the branch to land on. Empty means this checkout's detached HEAD.
 	Into string
-	// Method is "tasks" or "squash" (one commit, the default), "merge" or "ff_only".
+	// Method is "tasks" or "squash" (one commit, or one for each step), "merge" or "ff_only".
 	Method  string
 	Message string
+	// Steps, under "tasks", cut the branch into one commit each. The last is its tip.
+	Steps []Step
 }
+
+// Step is the part of a run's branch that ends at a commit.
+type Step struct{ Commit, Message string }
 
 // Merged is the outcome of a Merge.
 type Merged struct {
@@ -34,6 +39,9 @@ type landing struct {
 	ref        string
 	checkedOut bool
 	tip, into  revision
+	// parent is what the last commit is made on: into, or the steps before it.
+	parent string
+	notes  []string
 }
 
 // Merge lands a run's branch. A checkout that is on the target ends up on the new
@@ -58,9 +66,9 @@ func (r *Repo) Merge(ctx context.Context, options MergeOptions) (Merged, error) 
 	switch {
 	case merged.AlreadyMerged:
 	case !l.checkedOut:
-		merged.Notes = []string{fmt.Sprintf("%s is not checked out, so only the branch moved, and no file changed.", l.Into)}
+		merged.Notes = append(merged.Notes, fmt.Sprintf("%s is not checked out, so only the branch moved, and no file changed.", l.Into))
 	case l.at != r.at:
-		merged.Notes = []string{fmt.Sprintf("%s is checked out in %q, which now has the run's work.", l.Into, l.at.Checkout)}
+		merged.Notes = append(merged.Notes, fmt.Sprintf("%s is checked out in %q, which now has the run's work.", l.Into, l.at.Checkout))
 	}
 	return merged, nil
 }
@@ -113,6 +121,9 @@ func (l *landing) land(ctx context.Context) (Merged, error) {
 	if err != nil || tree == l.treeOf(l.into) {
 		return already, err
 	}
+	if err := l.landSteps(ctx, since, tree); err != nil {
+		return Merged{}, err
+	}
 	result, err := l.resultCommit(ctx, tree)
 	if err != nil {
 		return Merged{}, err
@@ -123,7 +134,7 @@ func (l *landing) land(ctx context.Context) (Merged, error) {
 			return Merged{}, err
 		}
 	}
-	return Merged{Commit: result.sha, Into: l.Into}, l.moveRef(ctx, l.ref, l.into.sha, result.sha, landedNote(l.Branch)+l.tip.sha)
+	return Merged{Commit: result.sha, Into: l.Into, Notes: l.notes}, l.moveRef(ctx, l.ref, l.into.sha, result.sha, landedNote(l.Branch)+l.tip.sha)
 }
 
 func (l *landing) resultTree(ctx context.Context, since revision) (string, error) {
@@ -161,7 +172,7 @@ func (l *landing) resultCommit(ctx context.Context, tree string) (result revisio
 			return revision{}, err
 		}
 	}
-	parents := []string{l.into.sha}
+	parents := []string{l.parent}
 	if l.Method == "merge" {
 		parents = append(parents, l.tip.sha)
 	}

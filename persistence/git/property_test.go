@@ -46,14 +46,17 @@ func disturb(t *rapid.T, p *project) {
 	}
 }
 
-func TestAnyRunCommitsWhatGitWouldAndMergesClean(t *testing.T) {
-	given := map[string]bool{}
-	flag.Visit(func(f *flag.Flag) { given[f.Name] = true })
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": "15", "rapid.nofailfile": "true"} {
-		if !given[name] {
+// seeded makes a property repeatable and quick, unless the command line says otherwise.
+func seeded(t *testing.T, checks string) {
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.checks": checks, "rapid.nofailfile": "true"} {
+		if !strings.Contains(strings.Join(os.Args, " "), name) {
 			NewWithT(t).Expect(flag.Set(name, value)).To(Succeed())
 		}
 	}
+}
+
+func TestAnyRunCommitsWhatGitWouldAndMergesClean(t *testing.T) {
+	seeded(t, "15")
 	rapid.Check(t, func(rt *rapid.T) {
 		p := projectIn(NewGomega(func(message string, _ ...int) { rt.Fatal(message) }), t.TempDir())
 		defer p.crash()

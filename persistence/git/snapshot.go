@@ -46,13 +46,22 @@ type intake struct {
 	add, remove []string
 	leftOut     []LeftOut
 	newestHeld  int64
+	// missed says that a path could not be staged this time, and must be tried again.
+	missed bool
 }
 
 func (in *intake) leave(path, why string) { in.leftOut = append(in.leftOut, LeftOut{path, why}) }
 
 // Snapshot reads the working tree into the private index.
 func (c *Chain) Snapshot(ctx context.Context, options SnapshotOptions) (Snapshot, error) {
+	if c.shortcut(ctx) {
+		return Snapshot{Tree: c.indexed, Changed: c.indexed != c.tip.tree}, nil
+	}
+	if err := c.catchUpIndex(ctx); err != nil {
+		return Snapshot{}, errors.Join(err, c.clearLocks())
+	}
 	var in intake
+	scanned := fileClock()
 	candidates, err := c.scan(ctx, &in)
 	if err != nil {
 		return Snapshot{}, err
@@ -61,7 +70,12 @@ func (c *Chain) Snapshot(ctx context.Context, options SnapshotOptions) (Snapshot
 	for _, found := range candidates {
 		c.judge(&in, files, found, options.ByProducts)
 	}
-	return c.take(ctx, &in)
+	snapshot, err := c.take(ctx, &in)
+	// A census costs about a scan, which a run of one snapshot would never get back.
+	if c.scans++; err == nil && c.scans > 1 && !in.missed && stampsFromOurClock(c.repo.at.Checkout) {
+		c.census = c.takeCensus(ctx, scanned)
+	}
+	return snapshot, err
 }
 
 // scan uses ls-files because, unlike add and status, it runs nothing in a nested repository.
@@ -195,6 +209,7 @@ func (c *Chain) add(ctx context.Context, in *intake, paths []string) error {
 		}
 		return c.add(ctx, in, paths[half:])
 	}
+	in.missed = true
 	switch {
 	case complained(err, "Permission denied"):
 		in.leave(paths[0], unreadable)

@@ -1,0 +1,3 @@
+package git
+
+var StampsFromOurClock = stampsFromOurClock
