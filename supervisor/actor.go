@@ -165,7 +165,8 @@ func (i *incarnation) Receive(c actor.Context) {
 		return
 	}
 	defer func() {
-		if cause := recover(); cause != nil {
+		// An actor that is stopped in the middle of a message may fail for that reason alone.
+		if cause := recover(); cause != nil && i.ref.life.Err() == nil {
 			i.end()
 			i.self.logPanic(cause)
 			panic(cause)
