@@ -122,7 +122,9 @@ func (c *Client) connect(ctx context.Context) (*Peer, error) {
 		return nil, err
 	}
 	defer h.dir.Close()
-	for wait, negotiate := time.Millisecond, true; ; wait = min(2*wait, 50*time.Millisecond) {
+	// Only a first connection asks for a hand-over. After a downgrade in place, a
+	// launcher would otherwise be for ever newer than the daemon that it starts.
+	for wait, negotiate := time.Millisecond, c.peer == nil; ; wait = min(2*wait, 50*time.Millisecond) {
 		peer, welcome, err := c.dial(ctx, h)
 		if err == nil {
 			if !negotiate || !c.replaces(ctx, peer, welcome) {

@@ -84,8 +84,8 @@ func (p *Peer) serve(routes Routes) {
 func (p *Peer) handle(routes Routes, request frame) {
 	value, err := p.route(routes, request)
 	closeAll(request.files)
-	if errors.Is(err, ErrStopped) {
-		// The tree is going down: the client repeats the request to the next daemon.
+	if errors.Is(err, ErrStopped) || err != nil && p.ctx.Err() != nil {
+		// The daemon is going down: the client repeats the request to the next daemon.
 		p.hangUp()
 		return
 	}

@@ -61,6 +61,19 @@ var _ = Describe("the daemon", func() {
 		Expect(lastRequest(w).Results()[0]).To(ContainSubstring("whole"))
 	})
 
+	It("is started from an older binary put in its place, without being asked over and over to make way", func() {
+		older := w.Binary
+		w.Binary = filepath.Join(w.Root, "troupe")
+		world.Launch(w.Command("cp", older, w.Binary)).Exits(0)
+		script(w, ask(true, "Which colour?"), scripted.Run("true"))
+		id := w.Detach("--auto-approve")
+		w.Await(id, world.Blocked)
+		world.Launch(w.Command("cp", "--remove-destination", "--preserve=timestamps", older, w.Binary)).Exits(0)
+		kill(*w.Daemon().PID)
+		w.OK("answer", id, "red")
+		Expect(w.Await(id, world.Ended)).To(And(HaveField("Status", "finished"), HaveField("Restarts", 1)))
+	})
+
 	It("leaves nothing running under --no-daemon", func() {
 		script(w, scripted.Run("sleep 600 & echo started"))
 		w.Run("--no-daemon").Exits(0)
