@@ -47,6 +47,14 @@ var _ = Describe("an approval", func() {
 		Expect(made()).To(ConsistOf("second"))
 	})
 
+	It("is not answered by what was typed before it was shown", func() {
+		release := script(w, held, scripted.Run("touch unseen"))
+		run := w.StartOnTerminal("run", "do the task").Sees("turn 1").Type("yes\r").Sees("yes")
+		release()
+		run.Sees(`allow\?`).Type("n\r").Exits(0)
+		Expect(made()).To(BeEmpty())
+	})
+
 	DescribeTable("with no terminal follows the away mode",
 		func(away string, files ...string) {
 			w.With("TROUPE_DETACHED_AWAY="+away).OK("run", "do the task")

@@ -2,6 +2,7 @@ package control_test
 
 import (
 	"strings"
+	"syscall"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -30,6 +31,30 @@ var _ = Describe("steer", func() {
 		release()
 		Expect(reason(w, id)).To(Equal(messages.EndFinishSession))
 		Expect(strings.Count(lastRequest(w).UserText(), "focus on the parser")).To(Equal(1))
+	})
+
+	DescribeTable("reaches the model even when it comes while the last gate runs",
+		func(last scripted.Reply) {
+			script(w, scripted.Create("a.txt", "a\n"), last)
+			w.Configure(`harness.verify.command = ["sh", "-c", "touch gating; until [ -e go ]; do sleep 0.01; done"]`)
+			id := w.Detach("--auto-approve")
+			exists(w, "gating")
+			w.OK("steer", id, "one more thing")
+			w.Write("go", "")
+			w.Await(id, world.Ended)
+			Expect(lastRequest(w).UserText()).To(ContainSubstring("one more thing"))
+		},
+		Entry("after finish_session", finish), Entry("after a closing remark", scripted.Say("That is all.")),
+	)
+
+	It("is kept for the next execution when the run stops first", func() {
+		w.Serve(scripted.InOrder(hang, finish))
+		id := w.Detach()
+		requested(w, 1)
+		w.OK("steer", id, "for later")
+		w.OK("stop")
+		w.OK("resume", "--auto-approve")
+		Expect(strings.Count(lastRequest(w).UserText(), "for later")).To(Equal(1))
 	})
 
 	It("with --now gives up the model call in flight", func() {
@@ -68,6 +93,16 @@ var _ = Describe("stop", func() {
 		Expect(w.Git("ls-tree", "--name-only", "troupe/s")).To(ContainSubstring("started"))
 		Eventually(w.Processes).Should(ConsistOf(*w.Daemon().PID))
 		Expect(w.OK("stop", "s")).To(ContainSubstring("already ended"))
+	})
+
+	It("ends a session whose launcher is suspended and has not rejoined", func() {
+		w.Script(hang)
+		id := w.Detach()
+		requested(w, 1)
+		Expect(syscall.Kill(w.Show().Launcher.PID, syscall.SIGSTOP)).To(Succeed())
+		kill(*w.Daemon().PID)
+		w.OK("stop", id)
+		Expect(w.Show().Status).To(Equal("stopped"))
 	})
 
 	It("with --after-turn lets the turn's calls finish and starts no other", func() {

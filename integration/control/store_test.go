@@ -116,24 +116,30 @@ func smallDisk(w *world.World) string {
 }
 
 var _ = Describe("a full disk", func() {
-	It("ends a session resumably with a clear message, and everything opens once there is room", func() {
+	DescribeTable("ends a session resumably with a clear message, and everything opens once there is room", func(replySize int) {
+		edit := scripted.Edit("a.txt", "one", "two")
+		edit.Text = strings.Repeat("x", replySize)
 		w := world.New()
 		filler := filepath.Join(smallDisk(w), "filler")
-		release := script(w, scripted.Create("a.txt", "one\n"), held, scripted.Edit("a.txt", "one", "two"))
+		release := script(w, scripted.Create("a.txt", "one\n"), held, edit)
+		w.Configure("providers.mock.models.m.context_window = 10000000")
 		run := w.Start(foreground()...).Sees("● commit")
 		requested(w, 2)
-		Expect(os.WriteFile(filler, make([]byte, 64<<20), 0o600)).To(MatchError(ContainSubstring("no space")))
+		Expect(world.Launch(w.Command("cp", "/dev/zero", filler)).Exits(1).Stderr()).To(ContainSubstring("No space"))
 		release()
 
 		Expect(run.Exits(1).Stderr()).To(MatchRegexp(`the disk is full.*make room`))
 		Expect(reason(w, "s")).To(Equal(messages.EndDiskFull))
+		Expect(w.Read("a.txt")).To(Equal("one\n"), "a call that could not be journaled never ran")
 		w.Troupe("resume").Refuses("the disk is full", "make room")
 		w.OK("daemon", "stop")
 		w.Troupe("ps").Refuses("the disk is full", "make room")
 
-		Expect(os.Remove(filler)).To(Succeed())
+		world.Launch(w.Command("rm", filler)).Exits(0)
 		Expect(reason(w, "s")).To(Equal(messages.EndDiskFull))
 		w.OK("resume")
-		Expect(w.Git("show", "troupe/s:a.txt")).To(Equal("one"), "the edit that could not be journaled never ran")
-	})
+		Expect(w.Show()).To(And(HaveField("Status", "finished"), HaveField("Commits", BeNumerically(">=", 1))))
+	},
+		Entry("under a small reply", 10), Entry("under one too large for the room that is kept", 1<<20),
+	)
 })

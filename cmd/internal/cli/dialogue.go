@@ -26,6 +26,8 @@ type dialogue struct {
 	// pause is the event that paused the session, and introduced the last whose menu was explained.
 	pause, introduced int64
 	afterCommit       bool
+	// offered is the last approval that was shown.
+	offered string
 	// answers are those given so far to the set at answersTo.
 	answers   []string
 	answersTo string

@@ -177,6 +177,11 @@ func (v *viewer) refresh(ctx context.Context) error {
 	if wanted != (subject{}) {
 		v.shown.EndLine()
 	}
+	// A yes typed before the command is shown was meant for something else.
+	if wanted.approval != "" && wanted.approval != v.offered {
+		v.offered = wanted.approval
+		terminal.Discard()
+	}
 	if err := v.flush(ctx); err != nil {
 		return err
 	}

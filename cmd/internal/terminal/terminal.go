@@ -42,6 +42,11 @@ func Present() bool {
 	return err != nil || group == unix.Getpgrp()
 }
 
+// Discard drops what was typed ahead.
+func Discard() {
+	_ = unix.IoctlSetInt(unix.Stdin, unix.TCFLSH, unix.TCIFLUSH) // with no terminal there is nothing to drop
+}
+
 // Colour says whether to paint what goes to a file.
 func Colour(file *os.File) bool {
 	return Is(file) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
