@@ -79,9 +79,7 @@ var _ = Describe("the daemon's socket", func() {
 			calls.Go(func() {
 				defer GinkgoRecover()
 				input := strings.Repeat(string(rune('a'+n)), 1+n*n*1000)
-				echoed, err := call(&Script{Text: "cat", Input: input})
-				Expect(err).NotTo(HaveOccurred())
-				Expect(echoed == input).To(BeTrue(), "request %d got another's output", n)
+				Expect(call(&Script{Text: "cat", Input: input})).To(Equal(input))
 			})
 		}
 		calls.Wait()

@@ -79,7 +79,7 @@ var _ = Describe("attach", func() {
 		release()
 		Expect(reason(w, id)).To(Equal(messages.EndFinishSession))
 		viewer.Signal(syscall.SIGCONT)
-		Expect(viewer.Exits(0).Stdout() == w.OK("attach", "--raw")).To(BeTrue(), "the viewer's output is not the journal")
+		Expect(viewer.Exits(0).Stdout()).To(Equal(w.OK("attach", "--raw")))
 	})
 })
 

@@ -42,6 +42,8 @@ type chaos struct {
 	// acknowledged is what steer and answer said that they had delivered.
 	acknowledged []string
 	kills        int
+	// usersWork is the user's uncommitted change, which the run stashes and must give back.
+	usersWork string
 }
 
 func fileOf(turn int) string { return fmt.Sprintf("turn-%d.txt", turn) }
@@ -127,14 +129,19 @@ func (c *chaos) speak(turn int) *world.Process {
 	return c.Start("answer", "s", words)
 }
 
-func (c *chaos) run(detached bool) {
-	args := []string{"run", "--auto-approve", "--session-id", "s", "do the task"}
+func (c *chaos) run(detached, dirty bool) {
+	args := []string{"run", "--auto-approve", "--session-id", "s", "--dirty-tree", "stash", "do the task"}
+	if dirty {
+		c.Write("README.md", "the user's own words\n")
+		c.usersWork = c.Git("diff", "HEAD")
+	}
 	if detached {
 		args = append(args, "--detach")
 	}
 	launcher := c.Start(args...)
 	if c.pace > 0 {
 		c.killStarting()
+		c.disturb(true)
 	}
 	var viewer *world.Process
 	for turn := range turns + 1 {
@@ -168,7 +175,8 @@ func (c *chaos) check() (tree string, lost bool) {
 	Expect(view.Status).To(Equal("passed"))
 	Expect(view.Restarts).To(Equal(len(restarted(c.World, "s"))))
 	Expect(view.Tree).To(Equal(c.Git("rev-parse", "troupe/s^{tree}")))
-	Expect(c.Git("status", "--porcelain", "--untracked-files=no")).To(BeEmpty())
+	Expect(c.Git("diff", "HEAD")).To(Equal(c.usersWork))
+	Expect(c.Git("stash", "list")).To(BeEmpty())
 
 	results, files := final.Results(), []string{"README.md"}
 	for turn := range turns {
@@ -200,7 +208,7 @@ var _ = It("takes runs to their end however often, and whenever, the daemon is k
 	seed, wanted := setting("TROUPE_SEED", uint64(GinkgoRandomSeed())), setting("TROUPE_KILLS", 25)
 	AddReportEntry(fmt.Sprintf("TROUPE_SEED=%d", seed))
 	calm, started := newChaos(nil, 0), time.Now()
-	calm.run(false)
+	calm.run(false, false)
 	pace := time.Since(started) / turns
 	undisturbed, lost := calm.check()
 	Expect(lost).To(BeFalse())
@@ -209,7 +217,7 @@ var _ = It("takes runs to their end however often, and whenever, the daemon is k
 	for ; kills < wanted; runs++ {
 		By(fmt.Sprintf("run %d, after %d kills", runs, kills))
 		c := newChaos(rand.New(rand.NewPCG(seed, runs)), pace)
-		c.run(runs%2 == 1)
+		c.run(runs%2 == 1, runs%3 != 0)
 		if tree, lost := c.check(); lost {
 			withLoss++
 		} else {

@@ -114,7 +114,7 @@ var _ = Describe("the store", func() {
 			Expect(err).NotTo(HaveOccurred())
 			Expect(events).To(HaveLen(count))
 			for i, event := range events {
-				Expect(event.Message.Text(messages.BlockText) == batch.Events[i].Message.Text(messages.BlockText)).To(BeTrue(), "message %d", i)
+				Expect(event.Message).To(Equal(batch.Events[i].Message))
 			}
 		},
 		Entry("of one large message", 1, 3<<20),

@@ -106,7 +106,7 @@ func (v *viewer) watch(ctx context.Context) error {
 		}
 	}
 	if ended != nil {
-		<-ended
+		<-ended //nolint:errcheck // the end is shown; this only waits for notify.on_complete
 	}
 	return v.conclude()
 }
