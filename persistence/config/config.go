@@ -9,7 +9,7 @@
 //	min, max the allowed range
 //	alias    from=to: another spelling of a value
 //	is       marks: inert (accepted, but without effect), unlimited (-1 is
-//	         allowed), off ("off" means 0), paths, url, variable, secret
+//	         allowed), off ("off" means 0), paths, url, variable, pattern, secret
 //	doc      one line for the manual
 package config
 
@@ -25,9 +25,9 @@ type Config struct {
 	Harness    Harness             `json:"harness"`
 	Budget     Budget              `json:"budget"`
 	Notify     Notify              `json:"notify"`
-	Container  Container           `json:"container" is:"inert"`
+	Container  Container           `json:"container"`
 	Review     Review              `json:"review" is:"inert"`
-	Compaction Compaction          `json:"compaction" is:"inert"`
+	Compaction Compaction          `json:"compaction"`
 	MCP        MCP                 `json:"mcp" is:"inert"`
 
 	Preset  string                     `json:"preset" doc:"The preset to apply: no_review, review, deep_review, one of your own, or none."`
@@ -94,8 +94,8 @@ type Sandbox struct {
 	ExtraWritePaths    []string `json:"extra_write_paths" is:"paths" doc:"More paths that commands may write."`
 	HidePaths          []string `json:"hide_paths" is:"paths" doc:"Paths hidden from commands and file tools."`
 	MemoryLimitMiB     int      `json:"memory_limit_mib" default:"0" min:"0" max:"1073741824" is:"off" doc:"A memory limit for commands, in MiB; 0 or \"off\" sets none."`
-	AllowedHosts       []string `json:"allowed_hosts" is:"inert" doc:"Hosts that commands may reach."`
-	FetchApprovedHosts []string `json:"fetch_approved_hosts" is:"inert" doc:"Hosts that the fetch tool may reach unasked."`
+	AllowedHosts       []string `json:"allowed_hosts" doc:"Hosts that commands may reach."`
+	FetchApprovedHosts []string `json:"fetch_approved_hosts" doc:"Hosts that the fetch tool may reach unasked."`
 }
 
 // Git says how a run's work is committed and landed.
@@ -125,9 +125,9 @@ type Harness struct {
 	LoopGuardKillThreshold int      `json:"loop_guard_kill_threshold" default:"10" min:"1" is:"unlimited" doc:"Repeats of one tool call that end a run."`
 	SettledStopAfter       int      `json:"settled_stop_after" default:"12" min:"1" is:"unlimited" doc:"Turns without a change to the tree that end a run."`
 	CommandCheckinS        float64  `json:"command_checkin_s" default:"900" min:"0.001" max:"31536000" doc:"Seconds after which a running command becomes a background job."`
-	StandingPatience       int      `json:"standing_patience" default:"-1" min:"0" is:"inert unlimited" doc:"Fruitless returns to a standing goal."`
+	StandingPatience       int      `json:"standing_patience" default:"-1" min:"0" is:"unlimited" doc:"Fruitless returns to a standing goal."`
 	Verify                 Verify   `json:"verify"`
-	Metric                 Metric   `json:"metric" is:"inert"`
+	Metric                 Metric   `json:"metric"`
 	Parallel               Parallel `json:"parallel" is:"inert"`
 }
 
@@ -150,4 +150,28 @@ type Budget struct {
 // Notify tells the user about a run.
 type Notify struct {
 	OnComplete []string `json:"on_complete" doc:"A command, as an argument list, run when a session ends."`
+}
+
+// Metric is a number that a run tries to improve.
+type Metric struct {
+	Command []string `json:"command" doc:"The command that prints the metric."`
+	Pattern string   `json:"pattern" is:"pattern" doc:"A regular expression (RE2) whose one group captures the number."`
+	Goal    string   `json:"goal" enum:"minimize maximize" doc:"The direction in which it improves."`
+}
+
+// Compaction sizes the trimming of a long conversation. An unset key is 0.
+type Compaction struct {
+	DropAtChars      int `json:"drop_at_chars" min:"1" doc:"The size at which old tool results are dropped; sized from the context window when unset."`
+	SummariseAtChars int `json:"summarise_at_chars" min:"1" doc:"The size at which the conversation is summarised; sized from the context window when unset."`
+	KeepRecentChars  int `json:"keep_recent_chars" min:"0" doc:"How much recent conversation is kept whole."`
+}
+
+// Container names a dev container.
+type Container struct {
+	Exec            []string `json:"exec" doc:"The command prefix that runs a program in the container."`
+	Runtime         []string `json:"runtime" doc:"The container runtime's command."`
+	Start           []string `json:"start" doc:"The command that starts the container."`
+	Stop            []string `json:"stop" doc:"The command that stops it."`
+	Workspace       string   `json:"workspace" doc:"The workspace's path inside it."`
+	WorktreeBaseDir string   `json:"worktree_base_dir" is:"inert" doc:"Where its worktrees go."`
 }

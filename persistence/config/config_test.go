@@ -157,10 +157,10 @@ var _ = Describe("Load", func() {
 		Expect(u.load("").Warnings).To(ConsistOf("preset deep_review: review has no effect in this version"))
 	})
 	It("accepts what has no effect, with one warning each", func() {
-		l := newUser().load("[[review.reviewers]]\nfocus = 'a'\n[[review.reviewers]]\nmodel = 'b'\n[mcp.servers.x]\ncommand = ['x']\n[telemetry]\nlogs = 'otlp'\n[sandbox]\nallowed_hosts = []")
+		l := newUser().load("[[review.reviewers]]\nfocus = 'a'\n[[review.reviewers]]\nmodel = 'b'\n[mcp.servers.x]\ncommand = ['x']\n[telemetry]\nlogs = 'otlp'\n[container]\nworktree_base_dir = 'x'")
 		Expect(l.Review.Reviewers).To(Equal([]config.Reviewer{{Focus: "a"}, {Model: "b"}}))
 		Expect(l.Warnings).To(HaveExactElements(ContainSubstring(":1: review has no effect"), ContainSubstring(":5: mcp "),
-			ContainSubstring(":7: telemetry "), ContainSubstring(":10: sandbox.allowed_hosts ")))
+			ContainSubstring(":7: telemetry "), ContainSubstring(":10: container.worktree_base_dir ")))
 	})
 	It("shows every value as TOML, and no secret", func() {
 		l := newUser("LOCAL_KEY=hunter2").load(sample + "[git.commit]\nname = \"\\u001b[2J\\\"\"")
@@ -195,6 +195,9 @@ var _ = Describe("Load", func() {
 		Entry("a string for a list", "harness.verify.command = 'make test'", "must be a list of strings, not a string"),
 		Entry("a value for a table", "models.default = 'a/b'", "models.default must be a table"),
 		Entry("a fraction", "harness.max_turns = 1.5", "a whole number from 1, or -1 for no limit, not 1.5"),
+		Entry("a broken pattern", "harness.metric.pattern = '(a'", "must be a regular expression"),
+		Entry("a pattern with no group", "harness.metric.pattern = 'a'", "must have one group"),
+		Entry("a goal", "harness.metric.goal = 'up'", `"minimize", "maximize"`),
 		Entry("NaN", "budget.max_usd = nan", "not NaN"),
 		Entry("infinity", "budget.max_usd = inf", "not +Inf"),
 		Entry("NaN in a body", local+"extra_body.x = nan", ":4: providers.local.extra_body holds nan"),

@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -207,6 +208,8 @@ func (d *decoder) checkText(k *key, text string) (string, error) {
 		if !isWebAddress(text) {
 			return "", errors.New(`must be an http or https address, such as "http://127.0.0.1:8080/v1"`)
 		}
+	case k.is("pattern"):
+		return text, checkPattern(text)
 	case k.is("variable"):
 		text = strings.TrimSpace(text)
 		if strings.ContainsFunc(text, func(r rune) bool { return r == '-' || !isBare(r) }) {
@@ -214,6 +217,17 @@ func (d *decoder) checkText(k *key, text string) (string, error) {
 		}
 	}
 	return text, nil
+}
+
+func checkPattern(text string) error {
+	pattern, err := regexp.Compile(text)
+	switch {
+	case err != nil:
+		return fmt.Errorf("must be a regular expression in RE2 syntax: %s", quote(clip(err.Error())))
+	case pattern.NumSubexp() != 1:
+		return fmt.Errorf(`must have one group, around the number, as in 'score: ([0-9.]+)'; it has %d`, pattern.NumSubexp())
+	}
+	return nil
 }
 
 func isWebAddress(text string) bool {

@@ -3,28 +3,11 @@ package config
 // The tables in this file are validated, so that a config that has them loads,
 // but nothing acts on them.
 
-// Container names a dev container.
-type Container struct {
-	Exec            []string `json:"exec" doc:"The command prefix that runs a program in the container."`
-	Runtime         []string `json:"runtime" doc:"The container runtime's command."`
-	Start           []string `json:"start" doc:"The command that starts the container."`
-	Stop            []string `json:"stop" doc:"The command that stops it."`
-	Workspace       string   `json:"workspace" doc:"The workspace's path inside it."`
-	WorktreeBaseDir string   `json:"worktree_base_dir" doc:"Where its worktrees go."`
-}
-
 // Worktree places a run's own checkout.
 type Worktree struct {
 	BaseDir      string   `json:"base_dir" doc:"Where worktrees go."`
 	Kind         string   `json:"kind" default:"clone" enum:"clone linked" doc:"A clone, or a linked worktree."`
 	SetupCommand []string `json:"setup_command" doc:"A command run in a new worktree."`
-}
-
-// Metric is a number that a run tries to improve.
-type Metric struct {
-	Command []string `json:"command" doc:"The command that prints the metric."`
-	Pattern string   `json:"pattern" doc:"A regular expression that captures it."`
-	Goal    string   `json:"goal" doc:"The direction in which it improves."`
 }
 
 // Parallel bounds child sessions.
@@ -50,13 +33,6 @@ type Review struct {
 type Reviewer struct {
 	Focus string `json:"focus"`
 	Model string `json:"model"`
-}
-
-// Compaction sizes the trimming of a long conversation.
-type Compaction struct {
-	DropAtChars      int `json:"drop_at_chars" min:"1" doc:"The size at which old tool results are dropped."`
-	SummariseAtChars int `json:"summarise_at_chars" min:"1" doc:"The size at which the conversation is summarised."`
-	KeepRecentChars  int `json:"keep_recent_chars" min:"0" doc:"How much recent conversation is kept whole."`
 }
 
 // MCP lists tool servers.

@@ -21,6 +21,7 @@ var wellKnownProviders = []wellKnown{
 	{"anthropic", "ANTHROPIC_API_KEY", "anthropic", "https://api.anthropic.com", true},
 	{"openai", "OPENAI_API_KEY", "responses", "https://api.openai.com/v1", true},
 	{"openrouter", "OPENROUTER_API_KEY", "openai", "https://openrouter.ai/api/v1", true},
+	{"gemini", "GEMINI_API_KEY", "openai", "https://generativelanguage.googleapis.com/v1beta/openai", true},
 	{"ollama", "OLLAMA_HOST", "openai", "http://127.0.0.1:11434/v1", false},
 }
 

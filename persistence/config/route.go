@@ -64,7 +64,7 @@ func (c *Config) checkRoute(route Route) error {
 	}
 	choices := "the providers are " + strings.Join(sortedNames(c.Providers), ", ")
 	if len(c.Providers) == 0 {
-		choices = "to define a provider, set ANTHROPIC_API_KEY, OPENAI_API_KEY, OPENROUTER_API_KEY or OLLAMA_HOST, or add [providers.NAME] to config.toml"
+		choices = "to define a provider, run `troupe connect`, or set ANTHROPIC_API_KEY, OPENAI_API_KEY, OPENROUTER_API_KEY, GEMINI_API_KEY or OLLAMA_HOST"
 	}
 	switch known, isKnown := findWellKnown(route.Provider); {
 	case route.Model == "":
