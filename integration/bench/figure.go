@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -51,7 +52,7 @@ func (f figure) String() string {
 }
 
 // percentile is by nearest rank.
-func percentile(samples []time.Duration, percent float64) time.Duration {
+func percentile[T cmp.Ordered](samples []T, percent float64) T {
 	return slices.Sorted(slices.Values(samples))[int(math.Ceil(percent/100*float64(len(samples))))-1]
 }
 

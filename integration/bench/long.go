@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -60,8 +61,7 @@ func diskUse(dir string) (bytes int) {
 
 // long compares the end of a run that compacts with its first tenth.
 func long(l *lab) []figure {
-	// Memory rises and falls with each collection, so each figure is the mean of a few samples.
-	const samples, averaged = 100, 5
+	const samples = 100
 	m := &marathon{lab: l, every: l.size(5000 / samples), replied: time.Now()}
 	m.turns = m.every * samples
 	write(filepath.Join(l.repo, "notes.txt"), "")
@@ -72,13 +72,12 @@ func long(l *lab) []figure {
 		panic(fmt.Sprintf("the run ended after %d turns", len(m.gaps)))
 	}
 
+	// Memory leaps for a few seconds whenever the store flushes its table, so each figure is a median, and the peak is shown apart.
 	at := func(sample int) (gap, memory, storage figure) {
-		turn, total := sample*m.every, 0
-		for _, bytes := range m.memory[sample-averaged : sample] {
-			total += bytes
-		}
-		return millis(fmt.Sprintf("gap between a reply and the next request at turn %d, median", turn), percentile(m.gaps[turn-averaged*m.every:turn], 50)),
-			megabytes(fmt.Sprintf("the daemon's anonymous memory at turn %d", turn), total/averaged),
+		turn := sample * m.every
+		span := fmt.Sprintf(", median of turns %d to %d", turn/2, turn)
+		return millis("gap between a reply and the next request"+span, percentile(m.gaps[turn/2:turn], 50)),
+			megabytes("the daemon's anonymous memory"+span, percentile(m.memory[sample/2:sample], 50)),
 			megabytes(fmt.Sprintf("the journal on disk at turn %d", turn), m.storage[sample-1])
 	}
 	earlyGap, earlyMemory, _ := at(samples / 10)
@@ -88,6 +87,7 @@ func long(l *lab) []figure {
 		count("summaries", m.summaries),
 		earlyGap, gap, ratio("growth of the gap", gap, earlyGap).atMost(1.5),
 		earlyMemory, memory, ratio("growth of the memory", memory, earlyMemory).atMost(1.5),
+		megabytes("its peak", slices.Max(m.memory)),
 		halfway, storage, ratio("growth of the journal as the turns double, where 2 is linear", storage, halfway).atMost(2.5),
 	}
 }
