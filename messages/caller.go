@@ -12,7 +12,8 @@ type Caller struct {
 	Dir   string   `json:"dir"`
 	Env   []string `json:"env"`
 	Umask uint32   `json:"umask"`
-	// Checkout, GitDir and CommonDir locate the repository that holds Dir.
+	// Checkout, GitDir and CommonDir locate the repository that holds Dir. Outside
+	// one, which only ask allows, Checkout is Dir and the others are empty.
 	Checkout  string `json:"checkout"`
 	GitDir    string `json:"git_dir"`
 	CommonDir string `json:"common_dir"`

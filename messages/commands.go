@@ -1,5 +1,7 @@
 package messages
 
+import "encoding/json"
+
 // Every command may be sent twice: a client repeats it when the daemon dies
 // before answering. A command that changes a session is answered after its event is synced.
 
@@ -14,6 +16,33 @@ type Run struct {
 	Task     string
 	// SessionID is empty to have one made up.
 	SessionID string
+	// From is the id, or a prefix, of a session to start from. A plan needs no Task.
+	From         string
+	Standing     string
+	Pins, Skills []string
+	Decompose    bool
+}
+
+// Preview returns what a Run would first send to the model, and starts nothing.
+type Preview struct {
+	Reply[Prompt]
+	Caller Caller
+	Mode   string
+}
+
+// Prompt answers a Preview.
+type Prompt struct {
+	Mode         string `json:"mode"`
+	System       string `json:"system"`
+	Tools        []Tool `json:"tools"`
+	FirstMessage string `json:"first_message"`
+}
+
+// Tool is a tool as the model sees it.
+type Tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Schema      json.RawMessage `json:"input_schema"`
 }
 
 // Resume starts the next execution of an ended session, with the sender as its launcher.
@@ -44,6 +73,8 @@ type Show struct {
 	RepoID string
 	// PreferLive makes an empty ID mean the most recent live session, if there is one.
 	PreferLive bool
+	// Mode, if set, makes an empty ID mean the most recent session of that mode.
+	Mode string
 }
 
 // List returns sessions, the most recent first: those of RepoID, or with Live
@@ -84,7 +115,7 @@ type AwaitEnd struct {
 	Key string
 }
 
-// Steer gives a live session an instruction for its next turn.
+// Steer gives a live session an instruction for its next turn, or a directive such as /task.
 type Steer struct {
 	Reply[Done]
 	Key       string

@@ -90,3 +90,18 @@ var bodyTypes = sync.OnceValue(func() map[string]reflect.Type {
 	}
 	return types
 })
+
+// Usage is what the model calls behind an event consumed.
+func (e Event) Usage() Usage {
+	switch body := e.Body.(type) {
+	case ModelReplied:
+		return body.Usage
+	case ModelRetried:
+		return body.Usage
+	case Compacted:
+		return body.Usage
+	case AsideAnswered:
+		return body.Usage
+	}
+	return Usage{}
+}

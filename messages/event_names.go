@@ -77,3 +77,30 @@ func (Ended) Type() string { return "session.end" }
 
 // Type implements Body.
 func (Merged) Type() string { return "session.merged" }
+
+// Type implements Body.
+func (Directed) Type() string { return "operator.directive" }
+
+// Type implements Body.
+func (AsideAnswered) Type() string { return "btw.answered" }
+
+// Type implements Body.
+func (TaskAdded) Type() string { return "task.added" }
+
+// Type implements Body.
+func (TaskUpdated) Type() string { return "task.updated" }
+
+// Type implements Body.
+func (Elided) Type() string { return "loop.compact.dropped" }
+
+// Type implements Body.
+func (Compacted) Type() string { return "loop.compact.summarised" }
+
+// Type implements Body.
+func (Overflowed) Type() string { return "loop.compact.overflowed" }
+
+// Type implements Body.
+func (Sampled) Type() string { return "loop.metric.sample" }
+
+// Type implements Body.
+func (HandedBack) Type() string { return "loop.finish.handed_back" }

@@ -10,6 +10,7 @@ var bodies = []Body{
 	ApprovalAsked{}, ApprovalAnswered{}, QuestionAsked{}, QuestionAnswered{},
 	ToolStarted{}, ToolFinished{}, GateStarted{}, GateFinished{},
 	Committed{}, TreeRead{}, Paused{}, Continued{}, Undone{}, Noted{},
+	Directed{}, AsideAnswered{}, TaskAdded{}, TaskUpdated{}, Elided{}, Compacted{}, Overflowed{}, Sampled{}, HandedBack{},
 	Stopping{}, Ended{}, Merged{},
 }
 
@@ -25,14 +26,20 @@ type SessionStarted struct {
 	Branch     string `json:"branch"`
 	// BaseBranch is empty when the session started on a detached HEAD.
 	BaseBranch string `json:"base_branch"`
+	// Source is the session that --from named.
+	Source string `json:"source_session_id,omitempty"`
+	// Usable lists the optional tools that had something to work on at the start. They stay on offer.
+	Usable []string `json:"usable_tools,omitempty"`
 }
 
 // ExecutionStarted opens one stretch of work: the first run, or a resume.
-// Turn and budget limits count from here.
+// Turn and budget limits count from here. A message replaces a pruned system prompt.
 type ExecutionStarted struct {
 	Launcher Launcher `json:"launcher"`
 	Options  Options  `json:"options"`
 	Model    string   `json:"model"`
+	// Prompted says that the event came with a message.
+	Prompted bool `json:"prompted,omitempty"`
 	// Steer is what a resume asked for.
 	Steer     string `json:"steer,omitempty"`
 	Isolation string `json:"isolation"`
@@ -100,10 +107,12 @@ type MessageKind string
 
 // The kinds of user message. All but a notice are the operator's words.
 const (
-	KindTask   MessageKind = "task"
-	KindSteer  MessageKind = "steer"
-	KindAnswer MessageKind = "answer"
-	KindNotice MessageKind = "notice"
+	KindTask      MessageKind = "task"
+	KindSteer     MessageKind = "steer"
+	KindAnswer    MessageKind = "answer"
+	KindPin       MessageKind = "pin"
+	KindDirective MessageKind = "directive"
+	KindNotice    MessageKind = "notice"
 )
 
 // TurnStarted precedes a model call. A call that is sent again keeps its turn.
@@ -190,6 +199,8 @@ type GateFinished struct {
 	ExitCode int      `json:"exit_code"`
 	Seconds  float64  `json:"seconds"`
 	Output   string   `json:"output"`
+	// Baseline marks a run, not for a finish, on the tree as the session found it.
+	Baseline bool `json:"baseline,omitempty"`
 }
 
 // Committed records a commit on the session's branch.
@@ -247,6 +258,8 @@ type Stopping struct {
 	Detail  string          `json:"detail,omitempty"`
 	Summary string          `json:"summary,omitempty"`
 	Result  json.RawMessage `json:"result,omitempty"`
+	// Plan is what plan.md is about to be given.
+	Plan string `json:"plan,omitempty"`
 }
 
 // Ended closes an execution.

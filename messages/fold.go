@@ -12,6 +12,8 @@ func (v *View) Apply(event Event) {
 	v.applyLife(event)
 	v.applyWork(event.Body)
 	v.applyOperator(event.Body)
+	v.applyTasks(event)
+	v.Usage = v.Usage.Plus(event.Usage())
 
 	v.OperatorBlocked = v.Approval != nil || v.Parked() != nil
 	switch {
@@ -39,10 +41,13 @@ func (v *View) applyLife(event Event) {
 		v.SessionID, v.Mode, v.Task, v.StartedAt = body.SessionID, body.Mode, body.Task, event.TS
 		v.RepoID, v.Repository, v.Workspace = body.RepoID, body.Repository, body.Workspace
 		v.Branch, v.BaseBranch = body.Branch, body.BaseBranch
-		v.Children, v.Questions = []string{}, []QuestionSet{}
+		v.SourceSessionID, v.UsableTools = body.Source, body.Usable
+		v.Children, v.Questions, v.Tasks, v.Pins = []string{}, []QuestionSet{}, []Task{}, []string{}
 	case ExecutionStarted:
 		v.startExecution(body)
-		v.ExecutionSeq = event.Seq
+		if v.ExecutionSeq = event.Seq; body.Prompted {
+			v.PromptSeq = event.Seq
+		}
 	case LauncherChanged:
 		v.Launcher, v.Paused = body.Launcher, false
 	case Restarted:
@@ -76,7 +81,7 @@ func (v *View) startExecution(start ExecutionStarted) {
 		v.TaskLine += "\ncontinued: " + Headline(start.Steer, taskLineRunes)
 	}
 	if start.Gate == nil || v.PinnedGate == nil || !slices.Equal(start.Gate.Command, v.PinnedGate.Command) {
-		v.LastVerify = nil
+		v.LastVerify, v.BaselineOK = nil, nil
 	}
 	v.PinnedGate, v.Environment = start.Gate, start.Environment
 	v.BaseSHA, v.FromSHA, v.TipSHA, v.Tree = start.Base, start.From, start.Tip, start.Tree
@@ -87,10 +92,14 @@ func (v *View) applyWork(body Body) {
 	switch body := body.(type) {
 	case TurnStarted:
 		v.Turn = body.Turn
-	case ModelRetried:
-		v.Usage = v.Usage.Plus(body.Usage)
+	case Compacted:
+		if !body.Skipped {
+			v.Compactions++
+		}
+	case Stopping:
+		v.Planned = v.Planned || body.Plan != ""
 	case ModelReplied:
-		v.Usage, v.ContextPct = v.Usage.Plus(body.Usage), nil
+		v.ContextPct = nil
 		v.Deaths, v.TrialDeaths, v.OnTrial = 0, 0, false
 		if body.ContextWindow > 0 {
 			percent := int(min(100, 100*(body.Usage.PromptTokens()+body.Usage.OutputTokens)/body.ContextWindow))
@@ -102,6 +111,9 @@ func (v *View) applyWork(body Body) {
 		}
 	case GateFinished:
 		v.LastVerify = &Verdict{Tree: body.Tree, Word: body.Word, ExitCode: body.ExitCode}
+		if ok := body.Word == GateGreen; body.Baseline && (ok || body.Word == GateRed) {
+			v.BaselineOK = &ok
+		}
 	case Committed:
 		v.Commits++
 		v.TipSHA, v.Tree, v.Unmerged, v.MergedInto = body.SHA, body.Tree, true, ""
@@ -137,7 +149,7 @@ func (v *View) applyOperator(body Body) {
 		v.Approval = nil
 	case Paused:
 		v.Paused = true
-	case Continued:
+	case Continued, Directed:
 		v.Paused = false
 	case Undone:
 		v.UndoneText = body.Text

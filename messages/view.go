@@ -27,6 +27,14 @@ type View struct {
 	TaskLine      string `json:"task_line"`
 	ContinuedTask string `json:"continued_task"`
 
+	SourceSessionID string   `json:"source_session_id"`
+	Tasks           []Task   `json:"tasks"`
+	Pins            []string `json:"pins"`
+	UsableTools     []string `json:"usable_tools,omitempty"`
+	// Planned is set once the session has a plan.md.
+	Planned     bool `json:"planned"`
+	Compactions int  `json:"compactions"`
+
 	Live       bool       `json:"live"`
 	Status     string     `json:"status"`
 	StopReason *EndReason `json:"stop_reason"`
@@ -45,6 +53,8 @@ type View struct {
 	Gate       GateWord `json:"gate"`
 	PinnedGate *Gate    `json:"pinned_gate"`
 	LastVerify *Verdict `json:"last_verify"`
+	// BaselineOK is the gate's word on the tree as the session found it, if it was asked.
+	BaselineOK *bool `json:"baseline_ok"`
 
 	OperatorBlocked bool          `json:"operator_blocked"`
 	Paused          bool          `json:"paused"`
@@ -81,6 +91,8 @@ type View struct {
 	UpdatedAt time.Time `json:"updated_at"`
 	// ExecutionSeq is where the latest execution starts in the journal.
 	ExecutionSeq int64 `json:"execution_seq"`
+	// PromptSeq is the latest execution that brought a system prompt of its own.
+	PromptSeq int64 `json:"prompt_seq,omitempty"`
 }
 
 // Key names the session among all repositories, as ids are unique only within one.

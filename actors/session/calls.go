@@ -1,17 +1,19 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"github.com/troupe-agent/troupe/actors/internal/answers"
+	"github.com/troupe-agent/troupe/actors/internal/graph"
 	"github.com/troupe-agent/troupe/actors/internal/tools"
 	"github.com/troupe-agent/troupe/messages"
 )
 
 // nextCall moves the reply's calls on, one at a time, with a finish last.
 func (s step) nextCall() move {
-	c := s.calls[max(0, slices.IndexFunc(s.calls, func(c call) bool { return c.Name != tools.NameFinish }))]
+	c := s.calls[max(0, slices.IndexFunc(s.calls, func(c call) bool { return !tools.Finishes(c.Name) }))]
 	switch {
 	case c.stale:
 		return s.abandon(c, "the session stopped")
@@ -51,8 +53,36 @@ func (s step) ownCall(c call, arguments tools.Arguments) move {
 		return s.ask(c, arguments)
 	case *tools.FinishSession:
 		return s.finish(c, arguments)
+	case *tools.FinishPlanning:
+		return s.finishPlanning(c, arguments)
+	case *tools.RunMetric:
+		if c.inherited {
+			return answer(c, tools.Lost())
+		}
+		if next, denied := s.measure(&c); !denied {
+			return next
+		}
+		return answer(c, tools.Failed("The operator denied running the metric."))
+	case *tools.AddTask:
+		added, err := graph.Add(&s.View, messages.Task{Title: arguments.Title, Parent: arguments.Parent, DependsOn: arguments.DependsOn})
+		return changeGraph(c, added, "Added as "+added.Task.ID+".", err)
+	case *tools.UpdateTask:
+		if s.Tree.Unread {
+			return s.commit() // so that the task's commit holds its last edits
+		}
+		updated, err := graph.Update(&s.View, arguments.ID, messages.TaskStatus(arguments.Status))
+		return changeGraph(c, updated, fmt.Sprintf("%s is %s.", updated.ID, updated.Status), err)
+	case *tools.ListTasks:
+		return answer(c, tools.Result{Text: cmp.Or(graph.List(&s.View, func(messages.Task) bool { return true }), "There are no tasks.")})
 	}
 	panic("no case for the session's tool " + c.Name)
+}
+
+func changeGraph(c call, change messages.Body, said string, err error) move {
+	if err != nil {
+		return answer(c, tools.Failed("%v", err))
+	}
+	return answer(c, tools.Result{Text: said, Events: []messages.Body{change}})
 }
 
 // abandon answers a call that will not be carried on with.

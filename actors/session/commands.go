@@ -2,9 +2,9 @@ package session
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/troupe-agent/troupe/actors/internal/answers"
+	"github.com/troupe-agent/troupe/actors/internal/directives"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/messages"
 )
@@ -17,12 +17,8 @@ func (s *state) steer(command *messages.Steer) ([]messages.Event, error) {
 		return nil, nil
 	case !s.View.Live || s.stopping():
 		return nil, mail.NotLive(&s.View)
-	case strings.TrimSpace(command.Text) == "":
-		return nil, messages.Refuse("the steer is empty; say what the session should do")
 	}
-	event := mail.Say(messages.KindSteer, command.Text)
-	event.Body = messages.MessageQueued{Kind: messages.KindSteer, Now: command.Now, RequestID: command.RequestID}
-	return []messages.Event{event}, nil
+	return directives.Apply(&s.View, command)
 }
 
 func (s *state) answer(command *messages.Answer) ([]messages.Event, error) {

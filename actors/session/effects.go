@@ -3,9 +3,9 @@ package session
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 
+	"github.com/troupe-agent/troupe/actors/internal/knowledge"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/provider"
 	"github.com/troupe-agent/troupe/actors/internal/tools"
@@ -52,15 +52,13 @@ func (c callModel) run(ctx, interrupt context.Context, with *Wiring) []messages.
 			c.after, _ = supervisor.Ask(ctx, c.session, &mail.Record{Bodies: []messages.Body{retried}}) // it fails only when this call is given up too
 		},
 	})
-	if err != nil {
-		var events []messages.Event
-		if reply.Usage != (messages.Usage{}) {
-			events = mail.Events(messages.ModelRetried{Cause: "the reply was cut short", Usage: reply.Usage})
-		}
-		if interrupt.Err() == nil {
-			events = append(events, stop(messages.EndProviderError, "%v", err).events...)
-		}
-		return events
+	switch {
+	case err != nil && interrupt.Err() != nil:
+		return spent(reply.Usage)
+	case errors.Is(err, provider.ErrContextTooLong):
+		return append(spent(reply.Usage), messages.Event{Body: messages.Overflowed{Cause: err.Error()}})
+	case err != nil:
+		return append(spent(reply.Usage), stop(messages.EndProviderError, "%v", err).events...)
 	}
 	events := []messages.Event{{
 		Body:    messages.ModelReplied{Usage: reply.Usage, CutOff: reply.CutOff, ContextWindow: with.Route.Facts.ContextWindow},
@@ -78,6 +76,10 @@ type runTool struct {
 }
 
 func (t runTool) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
+	if t.admitted.Owner == tools.Library {
+		text, err := knowledge.Library{Host: with.Host, Ledger: with.Ledger}.Serve(interrupt, with.Start.SessionID, t.admitted.Arguments)
+		return resultEvents(t.call, tools.Result{Text: errOr(err, text), IsError: err != nil})
+	}
 	owner := with.Workspace
 	if t.admitted.Owner == tools.Shell {
 		owner = with.Shell
@@ -86,11 +88,10 @@ func (t runTool) run(ctx, interrupt context.Context, with *Wiring) []messages.Ev
 }
 
 type runGate struct {
-	gate messages.Gate
-	tree string
-	// announce tells the model the result. decisive is false when the model asked
-	// for the run: it may yet write the script that is missing.
-	announce, decisive bool
+	gate     messages.Gate
+	tree     string
+	why      purpose
+	baseline bool
 }
 
 func (g runGate) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
@@ -103,14 +104,14 @@ func (g runGate) run(ctx, interrupt context.Context, with *Wiring) []messages.Ev
 	case err != nil:
 		finished = messages.GateFinished{Word: messages.GateUnverified, Output: err.Error()}
 	}
-	finished.Tree = g.tree
+	finished.Tree, finished.Baseline = g.tree, g.baseline && !unexecutable
 	events := mail.Events(finished)
 	switch {
-	case unexecutable && g.decisive:
+	case unexecutable && g.why != forCall:
 		events = append(events, stop(messages.EndGateUnexecutable,
 			"the gate `%s` does not start: %v; install it, add its directory to sandbox.extra_read_paths, or set harness.verify.command",
 			strings.Join(g.gate.Command, " "), err).events...)
-	case g.announce && finished.Word != messages.GateUnverified:
+	case g.why == forTurn && finished.Word != messages.GateUnverified:
 		events = append(events, mail.Say(messages.KindNotice, tools.Clip(gateReport(finished))))
 	}
 	return events
@@ -128,47 +129,6 @@ func (c commit) run(ctx, _ context.Context, with *Wiring) []messages.Event {
 		bodies = []messages.Body{messages.TreeRead{Error: err.Error()}}
 	}
 	return mail.Events(bodies...)
-}
-
-// putAway ends every command, commits what they left, and gives the checkout back. It is safe to repeat.
-type putAway struct {
-	commit *commit
-	undo   *undo
-}
-
-type undo struct {
-	messages.Undone
-	to, tip string
-	turn    int
-}
-
-func (p putAway) run(ctx, interrupt context.Context, with *Wiring) (events []messages.Event) {
-	if _, err := supervisor.Insist(ctx, with.Shell, &mail.CloseShell{}); err != nil {
-		events = append(events, warning(fmt.Sprintf("some commands may still be running: %v", err)))
-	}
-	if p.commit != nil {
-		events = append(events, p.commit.run(ctx, interrupt, with)...)
-	}
-	if p.undo != nil {
-		events = append(events, p.undo.run(ctx, interrupt, with)...)
-	}
-	notes, err := supervisor.Insist(ctx, with.Workspace, &mail.CloseWorkspace{})
-	if err != nil && with.Start.Options.DirtyTree == "stash" {
-		events = append(events, warning(fmt.Sprintf("your stashed changes were not put back (%v); `git stash list` has them", err)))
-	}
-	for _, note := range notes {
-		events = append(events, messages.Event{Body: messages.Noted{Text: note}})
-	}
-	return events
-}
-
-// run puts the files back with one more commit, so that what is undone stays on the branch.
-func (u undo) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
-	if _, err := supervisor.Insist(ctx, with.Workspace, &mail.Restore{Commit: u.to}); err != nil {
-		return stop(messages.EndSteerAbort, "nothing was undone: %v", err).events
-	}
-	back := commit{turn: u.turn, subject: "Undo: " + messages.Headline(u.Text, 60), tip: u.tip}
-	return append(back.run(ctx, interrupt, with), messages.Event{Body: u.Undone})
 }
 
 func warning(text string) messages.Event {

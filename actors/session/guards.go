@@ -17,12 +17,26 @@ const (
 )
 
 // guards are asked before each turn, in order. The first to end the session decides.
-var guards = []func(step) verdict{wentQuiet, toolErrorStuck, loopGuard, noProgress, settled, maxTurns}
+var guards = []func(step) verdict{wentQuiet, toolErrorStuck, loopGuard, noProgress, metricPlateau, settled, maxTurns}
 
 // verdict ends the session, with text for the operator, or else nudges the model with it, if there is any.
 type verdict struct {
 	end  messages.EndReason
 	text string
+}
+
+// endBy ends the session on a guard's verdict. An end that counts as finished is gated first.
+func (s step) endBy(verdict verdict) move {
+	if s.busy.commit {
+		return wait // the commit may show that the turn did get somewhere
+	}
+	finished := verdict.end == messages.EndSettled || verdict.end == messages.EndMetricPlateau
+	if finished && s.gated() && s.View.Gate == messages.GateUnverified {
+		if next, done := s.check(forFinish); !done {
+			return next
+		}
+	}
+	return stop(verdict.end, "%s", verdict.text)
 }
 
 // guardState counts what the guards watch. Anything that the operator says starts the counts again.
@@ -82,9 +96,13 @@ func (g *guardState) apply(event messages.Event, s *state) {
 			g.Red.add(strings.Join(strings.FieldsFunc(body.Output, unicode.IsDigit), "")) // timings differ from run to run
 			g.RedTurn = s.View.Turn
 		}
+	case messages.TaskUpdated:
+		if g.ChangedTurn > 0 && body.Status == messages.TaskDone {
+			g.ChangedTurn = s.View.Turn
+		}
 	case messages.Committed, messages.TreeRead:
 		if s.View.Tree != g.Tree {
-			g.Tree, g.ChangedTurn, g.Repeats = s.View.Tree, s.Tree.Turn, streak{}
+			g.Tree, g.ChangedTurn, g.Repeats = s.View.Tree, max(g.ChangedTurn, s.Tree.Turn), streak{}
 		}
 	}
 }
@@ -159,7 +177,7 @@ func settled(s step) verdict {
 		nudgeAt = usualLimit / 2
 	}
 	switch {
-	case s.Guards.ChangedTurn == 0:
+	case s.Guards.ChangedTurn == 0 || s.View.StandingGoal() != nil:
 	case limit > 0 && idle >= limit:
 		reason := messages.EndSettled
 		if s.View.Gate == messages.GateGreen {

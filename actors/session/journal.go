@@ -39,13 +39,25 @@ func (a *actor) replay() {
 		a.state = state{}
 	}
 	a.checkpointed = a.state.View.Seq
-	a.must(a.Ledger.Replay(a.Start.Key(), 0, func(event messages.Event) {
-		if event.Seq <= a.checkpointed {
-			a.state.talk.apply(event)
-		} else {
-			a.state.apply(event)
+	if talk := &a.state.Talk; a.checkpointed > 0 {
+		a.reload(&talk.System)
+		for _, entries := range [][]entry{talk.History, talk.Inbox} {
+			for i := range entries {
+				a.reload(&entries[i])
+			}
 		}
-	}))
+	}
+	a.must(a.Ledger.Replay(a.Start.Key(), a.checkpointed, a.state.apply))
+	for i, c := range a.state.calls {
+		a.state.calls[i].inherited = c.started
+	}
+}
+
+func (a *actor) reload(e *entry) {
+	events, err := a.Ledger.Page(a.Start.Key(), e.Seq-1, 1)
+	if a.must(err); len(events) > 0 {
+		e.hold(events[0].Message)
+	}
 }
 
 func (a *actor) stage(events []messages.Event) {
@@ -86,7 +98,7 @@ func (a *actor) write() error {
 	if !s.View.Live {
 		_ = a.Ledger.Export(a.Ledger.StateDir, key, a.staged...) // the end must be journaled even where no export fits
 	}
-	// Open calls point into the conversation, which a checkpoint leaves out.
+	// A checkpoint leaves open calls out, as their arguments can be large.
 	if s.View.Seq >= a.checkpointed+checkpointEvery && len(s.calls) == 0 && !a.diskFull {
 		var err error
 		if batch.Checkpoint, err = json.Marshal(checkpoint{Version: checkpointVersion, State: s}); err != nil {

@@ -6,6 +6,7 @@ package session
 import (
 	"context"
 
+	"github.com/troupe-agent/troupe/actors/internal/directives"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/provider"
 	"github.com/troupe-agent/troupe/actors/internal/provider/backends"
@@ -25,33 +26,41 @@ type Wiring struct {
 // New returns the session actor. A restart is a replay.
 func New(wiring Wiring) supervisor.Producer {
 	return func(self *supervisor.Self) supervisor.Actor {
-		config := &wiring.Host.Config
 		a := &actor{self: self, Wiring: &wiring, client: backends.Connect(wiring.Route)}
-		a.policy = policy{
-			tools:   tools.Policy{Mode: wiring.Start.Mode, Commands: config.Sandbox.RunCommands, Gate: wiring.Start.PinnedGate != nil},
-			harness: config.Harness, budget: config.Budget, priced: wiring.Route.Facts.Priced,
-			confined: wiring.Start.Isolation != string(sandbox.None), commits: config.Git.CommitPerTurn,
-		}
-		a.offered = a.policy.tools.Offered()
 		context.AfterFunc(self.Context(), a.client.Close)
 		a.replay()
+		a.policy = wiring.policy(a.state.Talk.System.chars)
 		a.advance()
 		return a
 	}
 }
 
+// policy gathers the execution's settings. fixed is the size of the system prompt.
+func (w *Wiring) policy(fixed int) policy {
+	config := &w.Host.Config
+	p := policy{
+		tools: tools.PolicyFor(&w.Start, config), harness: config.Harness, budget: config.Budget, priced: w.Route.Facts.Priced,
+		confined: w.Start.Isolation != string(sandbox.None), commits: w.Host.CommitsTurns(), autoMerge: config.Git.AutoMerge,
+	}
+	p.offered = p.tools.Offered()
+	for _, tool := range p.offered {
+		fixed += len(tool.Description) + len(tool.Schema)
+	}
+	p.room = roomFor(config.Compaction, w.Route.Facts.ContextWindow, fixed)
+	return p
+}
+
 type actor struct {
 	*Wiring
-	self    *supervisor.Self
-	policy  policy
-	client  *provider.Client
-	offered []provider.Tool
+	self   *supervisor.Self
+	policy policy
+	client *provider.Client
 
 	state state
 	busy  busy
-	// interrupt cuts the work in flight short.
-	interrupt context.CancelFunc
-	hold      *mail.Hold
+	// interrupt and dropAside cut short what is in flight.
+	interrupt, dropAside context.CancelFunc
+	hold                 *mail.Hold
 	pen
 }
 
@@ -69,8 +78,11 @@ func (a *actor) Receive(message any) {
 	case returned:
 		a.settle(message)
 	case *messages.Steer:
-		message.Respond(a.obey(a.state.steer(message)))
+		message.Respond(a.obey(a.state.steer(a.expanded(message))))
 	case *messages.Answer:
+		for i, text := range message.Texts {
+			message.Texts[i] = a.Host.Redact(text)
+		}
 		message.Respond(a.obey(a.state.answer(message)))
 	case *messages.Stop:
 		message.Respond(a.obey(a.state.stop(message)))
@@ -92,6 +104,15 @@ func (a *actor) Receive(message any) {
 	a.advance()
 }
 
+// expanded is a steer with the files that it names, and with no key in it.
+func (a *actor) expanded(steer *messages.Steer) *messages.Steer {
+	text := steer.Text
+	if name, _ := directives.Parse(text); name == "" || name == messages.DirectiveNow {
+		text, _ = a.Host.Attach(text) // a path that cannot be attached is still there for the model to read
+	}
+	return &messages.Steer{RequestID: steer.RequestID, Now: steer.Now, Text: a.Host.Redact(text)}
+}
+
 // obey journals what a command came to, before the command is acknowledged.
 func (a *actor) obey(events []messages.Event, refusal error) (messages.Done, error) {
 	a.stage(events)
@@ -105,7 +126,10 @@ func (a *actor) advance() {
 		if a.interrupt != nil && (a.state.stopping() || a.state.Interrupted) {
 			a.interrupt()
 		}
-		next := step{state: &a.state, policy: a.policy, busy: a.busy}.next()
+		if a.busy.aside && a.state.stoppedByOperator() {
+			a.dropAside()
+		}
+		next := a.step().next()
 		a.stage(next.events)
 		if next.effect == nil && len(next.events) > 0 {
 			continue
@@ -124,6 +148,8 @@ func (a *actor) advance() {
 	}
 }
 
+func (a *actor) step() step { return step{state: &a.state, policy: a.policy, busy: a.busy} }
+
 func (a *actor) held() bool {
 	if a.hold == nil || a.hold.Until.Err() != nil || a.state.stopping() {
 		return false
@@ -140,8 +166,10 @@ func (a *actor) start(work effect) {
 	switch work.(type) {
 	case commit:
 		a.busy.commit = true
+	case aside:
+		a.busy.aside, a.dropAside = true, cancel
 	case callModel:
-		request := provider.Request{System: a.state.talk.system, Tools: a.offered, Messages: a.state.talk.messages()}
+		request := a.step().request(messagesOf(a.state.Talk.History))
 		work = callModel{client: a.client, request: request, session: a.self.Ref, after: a.state.View.Seq}
 		a.busy.work, a.interrupt = true, cancel
 	default:
@@ -157,13 +185,18 @@ func (a *actor) settle(outcome returned) {
 	switch outcome.effect.(type) {
 	case commit:
 		a.busy.commit = false
-		a.stage(outcome.events)
-		return
+	case aside:
+		a.busy.aside = false
+	default:
+		a.busy.work, a.interrupt = false, nil
+	}
+	switch outcome.effect.(type) {
 	case openShell:
 		a.busy.opened = true
 	case putAway:
 		a.busy.closed = true
+	case land:
+		a.busy.landed = true
 	}
-	a.busy.work, a.interrupt = false, nil
 	a.stage(outcome.events)
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/troupe-agent/troupe/messages"
@@ -21,9 +22,15 @@ type state struct {
 	// Marks are the operator's messages that /undo can go back to, the last on top.
 	Marks []mark
 
+	// Asides are the /btw questions that have no answer yet.
+	Asides []string
+	// BaseTree is the tree as the session found it.
+	BaseTree string
+	Talk     conversation
+	Context  contextState
+
 	// calls are those of the last reply that have no result yet.
 	calls []call
-	talk  conversation
 }
 
 // execution is the part of the state that a resume starts afresh.
@@ -43,25 +50,18 @@ type execution struct {
 	PauseDue bool
 	Stop     *messages.Stopping
 
-	Tree   treeState
-	Gate   gateState
-	Guards guardState
-}
-
-type treeState struct {
-	// Written is set once anything may have changed the workspace, and Unread while
-	// that may have happened since the last look. ByProducts says that only the gate did.
-	Written, Unread, ByProducts bool
-	// Turn and Subject describe the next commit.
-	Turn    int
-	Subject string
-	// Failed is set when the last look could not commit.
-	Failed bool
+	Tree     treeState
+	Gate     gateState
+	Guards   guardState
+	Metric   metricState
+	Finishes finishState
 }
 
 type call struct {
 	messages.Block
 	started bool
+	// inherited marks a call that an earlier life of the actor started.
+	inherited bool
 	// stale marks a call left from an execution that had no chance to answer it.
 	stale bool
 }
@@ -75,11 +75,15 @@ type mark struct {
 
 func (s *state) apply(event messages.Event) {
 	s.View.Apply(event)
-	s.talk.apply(event)
+	s.Talk.apply(event)
+	s.Context.apply(event, &s.Talk)
 	s.applyTurn(event)
 	s.applyOperator(event)
 	s.applyTree(event)
+	s.Spent = s.Spent.Plus(event.Usage())
 	s.Gate.apply(event)
+	s.Metric.apply(event, s.View.Turn)
+	s.Finishes.apply(event, s.View.Tree)
 	s.Guards.apply(event, s)
 	if _, finished := event.Body.(messages.ToolFinished); finished {
 		s.closeCall(event)
@@ -90,15 +94,14 @@ func (s *state) applyTurn(event messages.Event) {
 	switch body := event.Body.(type) {
 	case messages.ExecutionStarted:
 		s.execution = execution{FirstTurn: s.View.Turn, StartTree: body.Tree}
+		s.BaseTree = cmp.Or(s.BaseTree, body.Tree)
 		for i := range s.calls {
 			s.calls[i].stale = true
 		}
 	case messages.TurnStarted:
 		s.Awaiting, s.Interrupted, s.Closing, s.Ruling = true, false, "", nil
-	case messages.ModelRetried:
-		s.Spent = s.Spent.Plus(body.Usage)
 	case messages.ModelReplied:
-		s.Awaiting, s.Spent, s.calls = false, s.Spent.Plus(body.Usage), callsOf(event.Message)
+		s.Awaiting, s.calls = false, callsOf(event.Message)
 		if len(s.calls) == 0 && !body.CutOff {
 			s.Closing = event.Message.Text(messages.BlockText)
 		}
@@ -136,6 +139,15 @@ func (s *state) applyOperator(event messages.Event) {
 		if body.Kind == messages.KindTask || body.Kind == messages.KindSteer {
 			s.Marks = append(s.Marks, mark{Seq: event.Seq, Turn: s.View.Turn + 1, Tip: s.View.TipSHA})
 		}
+	case messages.Directed:
+		if s.remember(body.RequestID); body.Name == messages.DirectiveAside {
+			s.Asides = append(s.Asides, body.Text)
+		}
+	case messages.AsideAnswered:
+		s.Asides = s.Asides[min(1, len(s.Asides)):]
+	case messages.Compacted:
+		// What came before a summary cannot be told apart any more.
+		s.Marks = slices.DeleteFunc(s.Marks, func(m mark) bool { return !body.Skipped && !s.Talk.afterSummary(m.Seq) })
 	case messages.Undone:
 		s.Marks = slices.DeleteFunc(s.Marks, func(m mark) bool { return m.Seq >= body.Before })
 	case messages.ApprovalAsked:
@@ -155,31 +167,5 @@ func (s *state) applyOperator(event messages.Event) {
 func (s *state) remember(requestID string) {
 	if requestID != "" {
 		s.Requests = append(s.Requests[max(0, len(s.Requests)-rememberedRequests):], requestID)
-	}
-}
-
-func (s *state) applyTree(event messages.Event) {
-	tree := &s.Tree
-	switch body := event.Body.(type) {
-	case messages.ModelReplied:
-		// A background job may have written while the model thought.
-		tree.Unread = tree.Unread || tree.Written && s.Closing != ""
-	case messages.ToolStarted:
-		if body.Writes && tree.Turn != s.View.Turn {
-			tree.Turn, tree.Subject = s.View.Turn, subject(s.View.Turn, s.talk.lastReply(), body)
-		}
-		tree.Written = tree.Written || body.Writes
-		tree.Unread = tree.Unread || body.Writes || tree.Written && checks(body.Name)
-	case messages.GateStarted:
-		tree.Written, tree.Unread, tree.ByProducts = true, true, true
-		tree.Turn, tree.Subject = s.View.Turn, "Keep what the verify gate changed"
-	case messages.TreeRead:
-		tree.Unread, tree.ByProducts, tree.Failed = false, false, body.Error != ""
-	case messages.Committed:
-		tree.Unread, tree.ByProducts, tree.Failed = false, false, false
-		s.PauseDue = true
-		for i := len(s.Marks) - 1; i >= 0 && body.Turn < s.Marks[i].Turn; i-- {
-			s.Marks[i].Tip = body.SHA
-		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/actors/internal/provider"
 	"github.com/troupe-agent/troupe/actors/internal/tools"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/config"
@@ -20,20 +21,23 @@ type step struct {
 
 // policy is what stays the same for a whole execution.
 type policy struct {
-	tools    tools.Policy
-	harness  config.Harness
-	budget   config.Budget
-	priced   bool
-	confined bool
-	commits  bool
+	tools     tools.Policy
+	offered   []provider.Tool
+	room      room
+	autoMerge bool
+	harness   config.Harness
+	budget    config.Budget
+	priced    bool
+	confined  bool
+	commits   bool
 }
 
 // busy is what this life of the actor has in flight, and has got behind it.
-// A commit runs beside the model call that follows it; nothing else overlaps.
+// A commit runs beside the model call that follows it, and an aside beside anything.
 type busy struct {
-	work, commit bool
-	// opened and closed say that the shell is ready, and that the execution is put away.
-	opened, closed bool
+	work, commit, aside bool
+	// The shell is opened first; last the execution is closed and, under git.auto_merge, landed.
+	opened, closed, landed bool
 }
 
 // move is events to journal, and then an effect to start. The zero move waits.
@@ -52,7 +56,11 @@ func stop(reason messages.EndReason, format string, args ...any) move {
 
 func (s step) next() move {
 	switch {
-	case !s.View.Live || s.busy.work:
+	case !s.View.Live:
+		return wait
+	case len(s.Asides) > 0 && !s.busy.aside:
+		return s.nextAside()
+	case s.busy.work:
 		return wait
 	case s.Gate.Running:
 		return record(messages.GateFinished{Tree: s.View.Tree, Word: messages.GateUnverified, Output: "troupe was interrupted while the gate ran"})
@@ -64,49 +72,67 @@ func (s step) next() move {
 		return s.nextCall()
 	case s.Tree.Unread && !s.busy.commit:
 		return s.commit()
-	case strings.TrimSpace(s.Closing) != "" && len(s.talk.inbox) == 0:
+	case strings.TrimSpace(s.Closing) != "" && len(s.Talk.Inbox) == 0:
 		return s.finishSilently()
-	case s.gateDue():
-		if next, done := s.check(true); !done {
+	}
+	if s.gateDue() {
+		if next, done := s.check(forTurn); !done {
 			return next
 		}
+	}
+	if s.sampleDue() {
+		if next, denied := s.measure(nil); !denied {
+			return next
+		}
+	}
+	if next, held := s.hold(); held {
+		return next
 	}
 	return s.nextTurn()
 }
 
-// nextTurn calls the model, unless something ends or holds the session first.
-func (s step) nextTurn() move {
+// hold stops or pauses the session between turns, for the operator.
+func (s step) hold() (next move, held bool) {
 	interactive := s.View.Launcher.Interactive && !s.Awaiting
 	switch {
 	case s.Stop != nil && !s.Awaiting:
-		return record(messages.Stopping{Reason: s.Stop.Reason, Detail: s.Stop.Detail})
+		return record(messages.Stopping{Reason: s.Stop.Reason, Detail: s.Stop.Detail}), true
 	case interactive && s.busy.commit:
-		return wait
+		return wait, true
 	case interactive && s.PauseDue:
-		return record(messages.Paused{AfterCommit: true})
-	case s.View.Paused && s.Stop == nil:
-		return wait
+		return record(messages.Paused{AfterCommit: true}), true
 	}
+	return wait, s.View.Paused && s.Stop == nil
+}
+
+// nextTurn calls the model, unless the budget or a guard ends the session first.
+func (s step) nextTurn() move {
 	if end, spent := s.overBudget(); spent {
 		return end
 	}
-	turn := move{effect: callModel{}}
-	number := s.View.Turn
+	turn, number := move{effect: callModel{}}, s.View.Turn
 	if !s.Awaiting {
 		number++
 		for _, guard := range guards {
-			switch verdict := guard(s); {
-			case verdict.end != "" && s.busy.commit:
-				return wait // the commit may show that the turn did get somewhere
-			case verdict.end != "":
-				return stop(verdict.end, "%s", verdict.text)
-			case verdict.text != "":
+			if verdict := guard(s); verdict.end != "" {
+				return s.endBy(verdict)
+			} else if verdict.text != "" {
 				turn.events = append(turn.events, mail.Say(messages.KindNotice, verdict.text))
 			}
 		}
 	}
+	if next, needed := s.makeRoom(); needed {
+		return next
+	}
+	if s.overflowing() {
+		return stop(messages.EndProviderError, "%s; it cannot be made shorter, so use a model with a larger window", s.Context.Cause)
+	}
 	turn.events = append(turn.events, messages.Event{Body: messages.TurnStarted{Turn: number}})
 	return turn
+}
+
+func (s step) request(conversation []*messages.Message) provider.Request {
+	return provider.Request{System: s.Talk.System.message.Text(messages.BlockText), Tools: s.offered, Messages: conversation}
 }
 
 func (s step) overBudget() (move, bool) {
@@ -118,42 +144,4 @@ func (s step) overBudget() (move, bool) {
 			s.Spent.UnpricedTokens, limit), true
 	}
 	return wait, false
-}
-
-func (s step) commit() move { return move{effect: s.nextCommit()} }
-
-func (s *state) nextCommit() commit {
-	return commit{turn: s.Tree.Turn, subject: s.Tree.Subject, tip: s.View.TipSHA, byProducts: s.Tree.ByProducts}
-}
-
-func (s *state) stopping() bool { return s.Stop != nil && !s.Stop.AfterTurn }
-
-// windDown answers every open call, puts the execution away, and records its end.
-func (s step) windDown() move {
-	switch {
-	case len(s.calls) > 0:
-		return s.abandon(s.calls[0], "the session stopped")
-	case s.busy.commit:
-		return wait
-	case !s.busy.closed:
-		return move{effect: s.putAway()}
-	}
-	return record(s.Stop.End(messages.Standing{
-		Gate:         s.View.Gate,
-		GateRequired: s.harness.Verify.When != "never",
-		Uncommitted:  s.commits && s.Tree.Failed,
-	}))
-}
-
-func (s step) putAway() putAway {
-	var effect putAway
-	if s.Tree.Written {
-		last := s.nextCommit()
-		effect.commit = &last
-	}
-	if s.Stop.Reason == messages.EndUndone && s.View.UndoneText == "" && len(s.Marks) > 0 {
-		back := s.Marks[len(s.Marks)-1]
-		effect.undo = &undo{Undone: messages.Undone{Before: back.Seq, Text: s.talk.textAt(back.Seq)}, to: back.Tip, turn: s.View.Turn, tip: s.View.TipSHA}
-	}
-	return effect
 }

@@ -3,7 +3,10 @@
 package workspace
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"strings"
 
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/tools"
@@ -58,9 +61,11 @@ func (w *workspace) Receive(message any) {
 func (w *workspace) use(tool func() (tools.Result, error)) (tools.Result, error) {
 	if w.tree == nil {
 		at := w.Host.Location
-		tree, err := files.Open(files.Policy{
-			Root: at.Checkout, Umask: w.Host.Umask(), Hidden: w.Host.Hidden(), ReadOnly: []string{at.GitDir, at.CommonDir},
-		})
+		policy := files.Policy{Root: at.Checkout, Umask: w.Host.Umask(), Hidden: w.Host.Hidden(), ReadOnly: []string{at.GitDir, at.CommonDir}}
+		if w.Start.Mode != messages.ModeRun {
+			policy.ReadOnly = []string{at.Checkout}
+		}
+		tree, err := files.Open(policy)
 		if err != nil {
 			return tools.Result{}, err
 		}
@@ -84,14 +89,31 @@ func (w *workspace) read(call *tools.ReadFile) (tools.Result, error) {
 }
 
 func (w *workspace) search(call *tools.Search) (string, error) {
-	if err := w.openChain(); err != nil {
-		return "", err
-	}
-	candidates, err := w.chain.Files(call.Interrupt)
+	candidates, err := w.unignored(call.Interrupt)
 	if err != nil {
 		return "", err
 	}
-	return w.tree.Search(call.Interrupt, call.Pattern, call.Path, call.Glob, append([]string{}, candidates...))
+	return w.tree.Search(call.Interrupt, call.Pattern, call.Path, call.Glob, candidates)
+}
+
+// unignored lists the files that git does not ignore. Outside a repository it is nil, which means all.
+func (w *workspace) unignored(ctx context.Context) ([]string, error) {
+	if w.Host.Location.GitDir == "" {
+		return nil, nil
+	}
+	if w.Start.Mode == messages.ModeRun {
+		if err := w.openChain(); err != nil {
+			return nil, err
+		}
+		paths, err := w.chain.Files(ctx)
+		return append([]string{}, paths...), err
+	}
+	var listed, complaint strings.Builder
+	list := sandbox.Command{Argv: []string{"git", "-c", "core.fsmonitor=false", "ls-files", "-z", "--cached", "--others", "--exclude-standard"}}
+	if exit, err := sandbox.Run(ctx, w.Host, list, nil, &listed, &complaint); err != nil || exit != 0 {
+		return nil, cmp.Or(err, fmt.Errorf("git cannot list the files: %s", messages.Headline(complaint.String(), 200)))
+	}
+	return append([]string{}, strings.FieldsFunc(listed.String(), func(r rune) bool { return r == 0 })...), nil
 }
 
 func (w *workspace) edit(call *tools.ApplyEdit) (files.Change, error) {

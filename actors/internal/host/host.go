@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/troupe-agent/troupe/actors/internal/project"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/config"
 	"github.com/troupe-agent/troupe/persistence/git"
@@ -88,8 +89,16 @@ func (h *Host) Hidden() []string {
 	return append([]string{h.Dirs.State, h.Dirs.Config}, h.Config.Sandbox.HidePaths...)
 }
 
-// RepoID names the caller's repository.
-func (h *Host) RepoID() string { return config.RepoKey(h.Location.Repository()) }
+// Repository is the caller's repository, or outside one its directory.
+func (h *Host) Repository() string {
+	if h.Location.CommonDir == "" {
+		return h.Location.Checkout
+	}
+	return h.Location.Repository()
+}
+
+// RepoID names the caller's Repository.
+func (h *Host) RepoID() string { return config.RepoKey(h.Repository()) }
 
 // Subdir is the caller's directory, relative to the checkout.
 func (h *Host) Subdir() string {
@@ -125,4 +134,18 @@ func GitRunner(runner sandbox.Runner) git.Runner {
 	return func(ctx context.Context, c git.Command) (int, error) {
 		return sandbox.Run(ctx, runner, sandbox.Command{Argv: c.Argv, Dir: c.Dir, Env: c.Env}, c.Stdin, c.Stdout, c.Stderr)
 	}
+}
+
+// CommitsTurns says whether troupe commits each turn of a run.
+func (h *Host) CommitsTurns() bool {
+	return h.Config.Git.CommitPerTurn && h.Config.Git.Control != "model"
+}
+
+// Attach adds to the operator's words the files that they name as @path.
+func (h *Host) Attach(text string) (whole string, warnings []string) {
+	attached, warnings := project.References(h.Location.Checkout, h.Subdir(), text, h.Hidden())
+	if attached != "" {
+		text += "\n\n" + attached
+	}
+	return text, warnings
 }

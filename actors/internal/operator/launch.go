@@ -20,12 +20,18 @@ import (
 type launch struct {
 	Desk
 	host  *host.Host
+	mode  string
 	route provider.Route
 	repo  *git.Repo
 	start messages.ExecutionStarted
+	// system, if set, replaces a pruned system prompt.
+	system *messages.Message
 	// notes are events that follow the start.
 	notes []messages.Event
 }
+
+// roles maps each mode to the role whose model it uses.
+var roles = map[string]string{messages.ModeRun: "worker", messages.ModePlan: "planner", messages.ModeAsk: "worker"}
 
 func identified(launcher messages.Launcher, peer *supervisor.Peer) messages.Launcher {
 	launcher.PID, launcher.Born = peer.PID, supervisor.Born(peer.PID)
@@ -33,16 +39,19 @@ func identified(launcher messages.Launcher, peer *supervisor.Peer) messages.Laun
 }
 
 // prepare checks that the caller's settings can be honoured. model is a flag or a recorded route.
-func (d Desk) prepare(h *host.Host, launcher messages.Launcher, options messages.Options, model string) (*launch, error) {
-	route, err := h.Route("worker", model)
+func (d Desk) prepare(h *host.Host, mode string, launcher messages.Launcher, options messages.Options, model string) (*launch, error) {
+	route, err := h.Route(roles[mode], model)
 	if err != nil {
 		return nil, err
 	}
-	if h.Config.Sandbox.RunCommands == "ask" && !launcher.Terminal && !launcher.Detached && launcher.Away == "" {
+	unattended := !launcher.Terminal && !launcher.Detached && launcher.Away == ""
+	if unattended && mode == messages.ModeAsk {
+		launcher.Away = messages.AwayDeny
+	} else if unattended && h.Config.Sandbox.RunCommands == "ask" {
 		return nil, messages.Refuse("commands need approval and there is no terminal to ask on; pass --auto-approve or --detach, " +
 			`set TROUPE_DETACHED_AWAY to wait, approve or deny, or set sandbox.run_commands`)
 	}
-	l := &launch{Desk: d, host: h, route: route}
+	l := &launch{Desk: d, host: h, mode: mode, route: route}
 	l.start = messages.ExecutionStarted{Launcher: identified(launcher, h.Peer()), Options: options, Model: route.String()}
 	var fs unix.Statfs_t
 	if unix.Statfs(d.Ledger.StateDir, &fs) == nil && fs.Bavail < fs.Blocks/10 {
@@ -62,10 +71,14 @@ func (l *launch) claim(ctx context.Context, key string) (err error) {
 	if err := l.Ledger.Room(); err != nil {
 		return err
 	}
-	if _, err := supervisor.Ask(ctx, l.Registry, &mail.Claim{Key: key, Checkout: l.host.Location.Checkout, Until: ctx}); err != nil {
+	claim := &mail.Claim{Key: key, Checkout: l.host.Location.Checkout, Until: ctx}
+	if l.mode != messages.ModeRun {
+		claim.Checkout = key // it edits nothing, so it keeps only itself from starting twice
+	}
+	if _, err := supervisor.Ask(ctx, l.Registry, claim); err != nil {
 		return err
 	}
-	if err := l.confine(ctx, key); err != nil {
+	if err := l.confine(ctx, key); err != nil || l.mode != messages.ModeRun {
 		return err
 	}
 	l.repo, err = l.host.Repo(ctx)
@@ -88,6 +101,7 @@ func (l *launch) begin(ctx context.Context, view messages.View) error {
 func (l *launch) pinGate(pinned *messages.Gate) {
 	verify := l.host.Config.Harness.Verify
 	switch {
+	case l.mode != messages.ModeRun:
 	case len(verify.Command) > 0:
 		l.start.Gate = &messages.Gate{Command: verify.Command, Source: "harness.verify.command"}
 	case pinned != nil:
@@ -99,16 +113,6 @@ func (l *launch) pinGate(pinned *messages.Gate) {
 	}
 }
 
-// say is the operator's words as the model gets them, with the files that they name.
-func (l *launch) say(kind messages.MessageKind, text string) messages.Event {
-	attached, warnings := project.References(l.host.Location.Checkout, l.host.Subdir(), text, l.host.Hidden())
-	l.warn(warnings...)
-	if attached != "" {
-		text += "\n\n" + attached
-	}
-	return mail.Say(kind, l.host.Redact(text))
-}
-
 // open journals the execution between the events that come before and after its
 // start, and starts its actors. From here on the client leaving no longer cancels it.
 func (l *launch) open(ctx context.Context, key string, executions int, before, after []messages.Event) (messages.View, error) {
@@ -117,7 +121,7 @@ func (l *launch) open(ctx context.Context, key string, executions int, before, a
 		if view.Executions != executions {
 			return nil, messages.Refuse("session %s was started by another command just now", view.SessionID)
 		}
-		return slices.Concat(before, mail.Events(l.start), l.notes, after), nil
+		return slices.Concat(before, []messages.Event{{Body: l.start, Message: l.system}}, l.notes, after), nil
 	})
 	if err == nil {
 		session := mail.Session{Start: view, Host: l.host, Route: l.route}
@@ -142,7 +146,7 @@ func (d Desk) rejoin(ctx context.Context, h *host.Host, view messages.View, laun
 	if !view.Live || view.Launcher.ID != launcher.ID && view.Launcher.ID != from {
 		return view, nil
 	}
-	route, err := h.Route("worker", view.Model)
+	route, err := h.Route(roles[view.Mode], view.Model)
 	if err != nil {
 		return view, err
 	}

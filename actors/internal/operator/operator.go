@@ -3,11 +3,13 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
 
 	"github.com/troupe-agent/troupe/actors/internal/answers"
+	"github.com/troupe-agent/troupe/actors/internal/knowledge"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/supervisor"
@@ -26,6 +28,7 @@ type Desk struct {
 // Route adds the desk's commands to the daemon's routes.
 func (d Desk) Route(routes supervisor.Routes) {
 	supervisor.Handle(routes, d.run)
+	supervisor.Handle(routes, d.preview)
 	supervisor.Handle(routes, d.resume)
 	supervisor.Handle(routes, d.adopt)
 	supervisor.Handle(routes, d.show)
@@ -91,9 +94,29 @@ func (d Desk) steer(ctx context.Context, _ supervisor.Incoming, command *message
 }
 
 func (d Desk) answer(ctx context.Context, _ supervisor.Incoming, command *messages.Answer) (messages.Done, error) {
-	if err := withinLimit("answer", command.Texts...); err != nil {
+	before, err := d.Ledger.View(command.Key)
+	if err = cmp.Or(err, withinLimit("answer", command.Texts...)); err != nil {
 		return messages.Done{}, err
 	}
+	done, err := d.deliver(ctx, command)
+	if after, unread := d.Ledger.View(command.Key); err == nil && unread == nil {
+		d.recordDecisions(&before, &after)
+	}
+	return done, err
+}
+
+// recordDecisions keeps the operator's new answers for later sessions of the repository.
+func (d Desk) recordDecisions(before, after *messages.View) {
+	for i, set := range after.Questions[:len(before.Questions)] {
+		for j, answer := range set.Answers {
+			if !before.Questions[i].Answered {
+				_ = knowledge.Memory(d.Ledger.StateDir, after.RepoID).Decide(set.Questions[j].Question, answer, after.SessionID) // the journal has the answer all the same
+			}
+		}
+	}
+}
+
+func (d Desk) deliver(ctx context.Context, command *messages.Answer) (messages.Done, error) {
 	for {
 		done, live, err := forward(ctx, d, command.Key, theSession, command)
 		if live && (err == nil || messages.AsProblem(err).Code != messages.CodeEnded) || !live && err != nil {
@@ -125,6 +148,8 @@ func (d Desk) journaled(key, requestID string) (found bool) {
 	_ = d.Ledger.Replay(key, max(view.ExecutionSeq, view.Seq-recent), func(event messages.Event) { // unread means not found
 		switch body := event.Body.(type) {
 		case messages.MessageQueued:
+			found = found || body.RequestID == requestID
+		case messages.Directed:
 			found = found || body.RequestID == requestID
 		case messages.ApprovalAnswered:
 			found = found || body.RequestID == requestID

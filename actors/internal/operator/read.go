@@ -71,6 +71,14 @@ func (d Desk) latest(command *messages.Show) (messages.View, error) {
 			return append(live, messages.View{})[0], err
 		}
 	}
+	if command.Mode != "" {
+		for _, key := range d.Ledger.Recent(command.RepoID, 0) {
+			if view, err := d.Ledger.View(key); err != nil || view.Mode == command.Mode {
+				return view, err
+			}
+		}
+		return messages.View{}, messages.Refuse("there is no %s here yet; start one with `troupe %[1]s TASK`", command.Mode)
+	}
 	recent := d.Ledger.Recent(command.RepoID, 1)
 	if len(recent) == 0 {
 		return messages.View{}, messages.Refuse("there are no sessions here yet; start one with `troupe run TASK`, or name one by its id")

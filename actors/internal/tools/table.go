@@ -1,11 +1,30 @@
 package tools
 
+import (
+	"slices"
+
+	"github.com/troupe-agent/troupe/messages"
+)
+
 // Names of the tools that a session treats specially.
 const (
 	NameFinish         = "finish_session"
 	NameReadBackground = "read_background"
-	NameVerify         = "run_verify_command"
+	NameUseSkill       = "use_skill"
+	NameReadSession    = "read_session"
+	nameFinishPlanning = "finish_planning"
+	nameVerify         = "run_verify_command"
+	nameMetric         = "run_metric_command"
+	nameUpdateTask     = "update_task"
 )
+
+// Finishes says whether a tool ends the session.
+func Finishes(name string) bool { return name == NameFinish || name == nameFinishPlanning }
+
+// ReadsTree says whether a tool speaks of the tree as it is, so that edits must be committed first.
+func ReadsTree(name string) bool {
+	return name == NameFinish || name == nameVerify || name == nameMetric || name == nameUpdateTask
+}
 
 // table lists every tool, in the order that the model sees them.
 var table = []*Tool{
@@ -22,37 +41,79 @@ var table = []*Tool{
 		description: "Find lines in the files that git does not ignore.",
 	}),
 	define[ApplyEdit](Tool{
-		Name: "apply_edit", Owner: Workspace, Writes: true,
+		Name: "apply_edit", Owner: Workspace, writes: true, offered: edits,
 		description: "Change or create one file. The edits apply in order, all or none.",
 	}),
 	define[ApplyPatch](Tool{
-		Name: "apply_patch", Owner: Workspace, Writes: true,
+		Name: "apply_patch", Owner: Workspace, writes: true, offered: edits,
 		description: "Apply a unified diff, or a *** Begin Patch block, to several files: all or none. It can add, delete and rename.",
 	}),
 	define[RunCommand](Tool{
-		Name: "run_command", Owner: Shell, Writes: true, offered: canRun, approved: true,
+		Name: "run_command", Owner: Shell, writes: true, offered: canRun, approved: true,
 		description: "Run a shell command from the workspace root, with no input or terminal. Each call is a new shell.",
 	}),
 	define[ReadBackground](Tool{
-		Name: NameReadBackground, Owner: Shell, Writes: true, offered: canRun,
+		Name: NameReadBackground, Owner: Shell, writes: true, offered: canRun,
 		description: "Get a background job's state and its new output.",
 	}),
 	define[StopBackground](Tool{
-		Name: "stop_background", Owner: Shell, Writes: true, offered: canRun,
+		Name: "stop_background", Owner: Shell, writes: true, offered: canRun,
 		description: "Kill a background job and get its last output.",
 	}),
 	define[RunVerify](Tool{
-		Name: NameVerify, Owner: Session, offered: func(p Policy) bool { return canRun(p) && p.Gate },
+		Name: nameVerify, Owner: Session, offered: func(p Policy) bool { return canRun(p) && p.Gate },
 		description: "Run the verify gate on the workspace as it is now.",
 	}),
+	define[RunMetric](Tool{
+		Name: nameMetric, Owner: Session, offered: func(p Policy) bool { return canRun(p) && p.Metric },
+		description: "Measure the metric on the workspace as it is now.",
+	}),
+	define[AddTask](Tool{
+		Name: "add_task", Owner: Session, offered: edits,
+		description: "Add a task to the session's graph, and get its id: t1, t2 and so on.",
+	}),
+	define[UpdateTask](Tool{
+		Name: nameUpdateTask, Owner: Session, offered: edits,
+		description: "Set a task's status.",
+	}),
+	define[ListTasks](Tool{
+		Name: "list_tasks", Owner: Session, offered: edits,
+		description: "List the tasks.",
+	}),
+	define[Remember](Tool{
+		Name: "remember", Owner: Library, offered: edits,
+		description: "Save a lasting, non-obvious fact about this repository for later sessions, or read one.",
+	}),
+	define[UseSkill](Tool{
+		Name: NameUseSkill, Owner: Library, offered: usable(NameUseSkill),
+		description: "Load a skill's instructions, before doing the kind of work that it covers.",
+	}),
+	define[ReadSession](Tool{
+		Name: NameReadSession, Owner: Library, offered: usable(NameReadSession),
+		description: "Read an earlier session of this repository: its task, outcome, and diff or plan.",
+	}),
+	define[Fetch](Tool{
+		Name: "fetch", Owner: Library, offered: func(p Policy) bool { return p.Fetch },
+		description: "Get an HTTPS page as text, from a host that the operator has approved.",
+	}),
 	define[AskUser](Tool{
-		Name: "ask_user", Owner: Session,
+		Name: "ask_user", Owner: Session, offered: func(p Policy) bool { return p.Mode != messages.ModeAsk },
 		description: "Ask the operator what only they can decide. They may be away for hours.",
 	}),
 	define[FinishSession](Tool{
-		Name: NameFinish, Owner: Session,
+		Name: NameFinish, Owner: Session, offered: edits,
 		description: "End the session once the task is done, or cannot be.",
 	}),
+	define[FinishPlanning](Tool{
+		Name: nameFinishPlanning, Owner: Session, offered: func(p Policy) bool { return p.Mode == messages.ModePlan },
+		description: "Hand in the plan, and end the session.",
+	}),
+}
+
+func edits(p Policy) bool { return p.Mode == messages.ModeRun }
+
+func usable(name string) func(Policy) bool {
+	return func(p Policy) bool { return slices.Contains(p.Usable, name) }
 }
 
 func canRun(p Policy) bool { return p.Commands != "deny" }

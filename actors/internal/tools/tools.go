@@ -14,6 +14,7 @@ import (
 
 	"github.com/troupe-agent/troupe/actors/internal/provider"
 	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/config"
 	"github.com/troupe-agent/troupe/supervisor"
 )
 
@@ -23,20 +24,21 @@ const maxResult = 60_000
 // Owner is the actor that carries a tool out.
 type Owner int
 
-// The owners. A session carries out its own tools in its step.
+// The owners. A session carries out its own tools in its step, and the
+// library, which has no state, needs no actor.
 const (
 	Session Owner = iota
 	Workspace
 	Shell
+	Library
 )
 
 // Tool is a row of the table.
 type Tool struct {
 	Name  string
 	Owner Owner
-	// Writes is set when the workspace may have changed by the time the tool returns.
-	Writes bool
 
+	writes      bool
 	description string
 	offered     func(Policy) bool
 	approved    bool
@@ -44,7 +46,7 @@ type Tool struct {
 	schema      func() *jsonschema.Resolved
 }
 
-// Arguments is a decoded call: one of the types in arguments.go.
+// Arguments is a decoded call: one of the types in workspace.go and session.go.
 type Arguments interface {
 	messages.Request[Result]
 	base() *Call
@@ -90,8 +92,17 @@ func Lost() Result {
 type Policy struct {
 	Mode string
 	// Commands is sandbox.run_commands: ask, allow or deny.
-	Commands string
-	Gate     bool
+	Commands            string
+	Gate, Metric, Fetch bool
+	Usable              []string
+}
+
+// PolicyFor returns a session's policy under a config.
+func PolicyFor(view *messages.View, settings *config.Config) Policy {
+	return Policy{
+		Mode: view.Mode, Commands: settings.Sandbox.RunCommands, Usable: view.UsableTools, Gate: view.PinnedGate != nil,
+		Metric: view.Mode == messages.ModeRun && len(settings.Harness.Metric.Command) > 0, Fetch: len(settings.Sandbox.FetchApprovedHosts) > 0,
+	}
 }
 
 func (p Policy) offers(tool *Tool) bool { return tool.offered == nil || tool.offered(p) }
@@ -117,6 +128,8 @@ type Admitted struct {
 	// Summary is the call in a few words, and Approval what the operator must
 	// agree to first, in full. It is empty when there is no need.
 	Summary, Approval string
+	// Writes is set when the workspace may have changed by the time the call returns.
+	Writes bool
 }
 
 // Admit checks a call. Its error is written for the model.
@@ -140,7 +153,7 @@ func (p Policy) Admit(call messages.Block) (Admitted, error) {
 	if err != nil {
 		return Admitted{}, fmt.Errorf("bad arguments for %s: %s", tool.Name, messages.Headline(err.Error(), 500))
 	}
-	admitted := Admitted{Tool: tool, Arguments: arguments, Summary: messages.Headline(arguments.summary(), 200)}
+	admitted := Admitted{Tool: tool, Arguments: arguments, Summary: messages.Headline(arguments.summary(), 200), Writes: tool.writes && edits(p)}
 	if tool.approved && p.Commands == "ask" {
 		admitted.Approval = tool.Name + ": " + arguments.summary()
 	}

@@ -168,12 +168,20 @@ func (a *app) loadConfig(repository string, options messages.Options) (*config.L
 }
 
 // caller describes this process to the daemon, for work in the repository that holds dir.
-func (a *app) caller(ctx context.Context, dir string, options messages.Options) (caller messages.Caller, err error) {
+func (a *app) caller(ctx context.Context, dir string, options messages.Options) (messages.Caller, error) {
+	return a.callerIn(ctx, dir, messages.ModeRun, options)
+}
+
+// callerIn is caller for a session's mode. An ask needs no repository.
+func (a *app) callerIn(ctx context.Context, dir, mode string, options messages.Options) (caller messages.Caller, err error) {
 	at, err := git.Locate(ctx, git.Local, dir)
-	if err != nil {
+	repository := at.Repository()
+	if mode == messages.ModeAsk && errors.Is(err, git.ErrNoRepository) {
+		at, repository = git.Location{Checkout: dir}, dir
+	} else if err != nil {
 		return caller, err
 	}
-	loaded, err := a.loadConfig(at.Repository(), options)
+	loaded, err := a.loadConfig(repository, options)
 	if err != nil {
 		return caller, err
 	}

@@ -58,6 +58,7 @@ func dispatch(ctx context.Context, version string, args []string) error {
 	line := newCommandLine(&options)
 	rest, err := line.ParseArgs(args)
 	verb, name := line.active()
+	taker, takes := verb.command.(interface{ take(words []string) })
 	switch {
 	case flags.WroteHelp(err):
 		_, err = fmt.Print(line.help(verb))
@@ -70,6 +71,8 @@ func dispatch(ctx context.Context, version string, args []string) error {
 		return exit(messages.ExitRefused)
 	case err != nil:
 		return messages.Refuse("%s; see `%s --help`", strings.NewReplacer("`", "'").Replace(err.Error()), name)
+	case takes:
+		taker.take(rest)
 	case len(rest) > 0:
 		return messages.Refuse("unexpected argument %q; quote text that has spaces, or see `%s --help`", messages.Headline(rest[0], 60), name)
 	}

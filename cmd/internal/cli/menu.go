@@ -26,6 +26,15 @@ func menuItems() []menuItem {
 	return []menuItem{
 		{"/continue", "go on; so does Enter", (*viewer).proceed},
 		{"/now", "TEXT: steer, cutting short the call in flight", nil},
+		{"/task", "TEXT: queue a task for after the current work", nil},
+		{"/retire", "ID: drop a task, or the standing goal", nil},
+		{"/standing", "GOAL: set the goal to return to when all else is done", nil},
+		{"/pin", "TEXT: give an instruction that survives every compaction", nil},
+		{"/compact", "[FOCUS]: summarise the conversation now", nil},
+		{"/btw", "QUESTION: ask on the side, without disturbing the run", nil},
+		{"/tasks", "show the task graph", func(v *viewer, _ context.Context, _ string) error {
+			return say("%s", render.Graph(v.style, v.view.Tasks))
+		}},
 		{"/answer", "[ID] TEXT: answer a question or an approval; bare, list them", (*viewer).answer},
 		{"/status", "show the session's state", func(v *viewer, _ context.Context, _ string) error { return say("%s", v.status()) }},
 		{"/cost", "show what was spent", func(v *viewer, _ context.Context, _ string) error { return say("%s", render.Spend(v.view.Usage)) }},
@@ -34,6 +43,7 @@ func menuItems() []menuItem {
 		{"/restate", "show the conversation since your last message", (*viewer).restate},
 		{"/watch", "show the latest events", (*viewer).latest},
 		{"/mcp", "list the configured MCP servers", (*viewer).servers},
+		{"/init", "set this repository up for troupe", func(v *viewer, ctx context.Context, _ string) error { return v.initRepository(ctx, v.view.Workspace) }},
 		{"/undo", "take back your last message and the edits since, and end the run", ending(messages.EndUndone)},
 		{"/detach", "leave the run going in the background", (*viewer).leave},
 		{"/stop", "stop the run now; it stays resumable", ending(messages.EndSteerAbort)},

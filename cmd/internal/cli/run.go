@@ -56,30 +56,48 @@ func (f executionFlags) launcher(a *app) (messages.Launcher, error) {
 
 var errHosted = messages.Refuse("a run under --no-daemon cannot be detached, as it must leave nothing running; leave --no-daemon out")
 
-type runCommand struct {
+// startFlags are the flags of every verb that starts a session.
+type startFlags struct {
 	executionFlags
-	SessionID string `long:"session-id" value-name:"ID" description:"Name the session yourself"`
+	SessionID string   `long:"session-id" value-name:"ID" description:"Name the session yourself"`
+	From      string   `long:"from" value-name:"ID" description:"Start from another session's task, outcome, diff and plan; a plan needs no task"`
+	Pins      []string `long:"pin" value-name:"TEXT" unquote:"false" description:"An instruction that survives every compaction; repeatable"`
+	Skills    []string `long:"skill" value-name:"NAME" description:"Put an installed skill in the prompt; repeatable"`
+}
+
+type runCommand struct {
+	startFlags
+	Standing  string `long:"standing" value-name:"GOAL" unquote:"false" description:"A goal to return to whenever all else is done, until you retire it or a limit ends the run"`
+	Decompose bool   `long:"decompose" description:"Have the model lay out a task graph before it edits"`
 	DirtyTree string `long:"dirty-tree" choice:"stash" choice:"include" description:"What to do with your uncommitted changes, over git.dirty_tree"` //nolint:staticcheck // go-flags repeats the tag
 	Args      struct {
 		Task *string `positional-arg-name:"TASK" description:"What to do; @path attaches a file. With - or none, it is read from stdin"`
 	} `positional-args:"yes"`
 }
 
-func (c *runCommand) run(ctx context.Context, a *app) (err error) {
-	request := &messages.Run{Mode: messages.ModeRun, Options: c.options(a), SessionID: c.SessionID}
-	request.Options.DirtyTree = c.DirtyTree
-	if request.Launcher, err = c.launcher(a); err != nil {
+func (c *runCommand) run(ctx context.Context, a *app) error {
+	request := &messages.Run{Mode: messages.ModeRun, Standing: c.Standing, Decompose: c.Decompose, Options: messages.Options{DirtyTree: c.DirtyTree}}
+	return a.start(ctx, c.startFlags, request, c.Args.Task)
+}
+
+// start completes the request for a new session, and executes it.
+func (a *app) start(ctx context.Context, flags startFlags, request *messages.Run, task *string) (err error) {
+	request.SessionID, request.From, request.Pins, request.Skills = flags.SessionID, flags.From, flags.Pins, flags.Skills
+	request.Options = flags.options(a).Over(request.Options)
+	if request.Launcher, err = flags.launcher(a); err != nil {
 		return err
 	}
 	dir, err := workingDir()
 	if err != nil {
 		return err
 	}
-	if request.Caller, err = a.caller(ctx, dir, request.Options); err != nil {
+	if request.Caller, err = a.callerIn(ctx, dir, request.Mode, request.Options); err != nil {
 		return err
 	}
-	if request.Task, err = readTask(ctx, c.Args.Task); err != nil {
-		return err
+	if task != nil || request.From == "" {
+		if request.Task, err = readTask(ctx, task); err != nil {
+			return err
+		}
 	}
 	err = a.execute(ctx, launch{Run: request})
 	if problem, ok := errors.AsType[*messages.Problem](err); ok && problem.Code == messages.CodeDirtyTree && terminal.Present() {
@@ -122,20 +140,24 @@ type resumeCommand struct {
 	sessionArg
 }
 
-func (c *resumeCommand) run(ctx context.Context, a *app) (err error) {
-	request := &messages.Resume{}
-	if request.Launcher, err = c.launcher(a); err != nil {
-		return err
-	}
-	if request.Steer, err = text(c.Steer); err != nil {
+func (c *resumeCommand) run(ctx context.Context, a *app) error {
+	steer, err := text(c.Steer)
+	if err != nil {
 		return err
 	}
 	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
 	if err != nil {
 		return err
 	}
-	request.Key, request.Options = view.Key(), c.options(a).Over(view.Options)
-	if request.Caller, err = a.caller(ctx, view.Workspace, request.Options); err != nil {
+	return a.resume(ctx, c.executionFlags, view, steer)
+}
+
+func (a *app) resume(ctx context.Context, flags executionFlags, view messages.View, steer string) (err error) {
+	request := &messages.Resume{Key: view.Key(), Steer: steer, Options: flags.options(a).Over(view.Options)}
+	if request.Launcher, err = flags.launcher(a); err != nil {
+		return err
+	}
+	if request.Caller, err = a.callerIn(ctx, view.Workspace, view.Mode, request.Options); err != nil {
 		return err
 	}
 	return a.execute(ctx, launch{Resume: request})

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -51,6 +52,22 @@ func (c *showCommand) run(ctx context.Context, a *app) error {
 	return say("%s", render.Session(a.style, &view, time.Now()))
 }
 
+type graphCommand struct {
+	JSON bool `long:"json" description:"Print an array of tasks"`
+	sessionArg
+}
+
+func (c *graphCommand) run(ctx context.Context, a *app) error {
+	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
+	if err != nil {
+		return err
+	}
+	if c.JSON {
+		return printJSON(view.Tasks)
+	}
+	return say("%s", render.Graph(a.style, view.Tasks))
+}
+
 // openRepo opens a session's repository for reading, even if its worktree is gone.
 func openRepo(ctx context.Context, view *messages.View) (*git.Repo, error) {
 	at, err := git.Locate(ctx, git.Local, view.Workspace)
@@ -87,8 +104,10 @@ func (c *diffCommand) run(ctx context.Context, a *app) error {
 
 // diff prints a run's changes: into a pipe byte for byte, and on a terminal as harmless text.
 func (a *app) diff(ctx context.Context, view *messages.View, options git.DiffOptions) error {
-	if view.TipSHA == view.FromSHA {
-		fmt.Fprintf(os.Stderr, "session %s has committed no changes\n", view.SessionID)
+	// The tree has the work even where it was not committed.
+	to := cmp.Or(view.Tree, view.TipSHA)
+	if to == "" {
+		fmt.Fprintf(os.Stderr, "session %s has no changes\n", view.SessionID)
 		return nil
 	}
 	repo, err := openRepo(ctx, view)
@@ -97,7 +116,7 @@ func (a *app) diff(ctx context.Context, view *messages.View, options git.DiffOpt
 	}
 	patch, sink := io.Pipe()
 	defer patch.Close()
-	go func() { sink.CloseWithError(repo.Diff(ctx, view.FromSHA, view.TipSHA, options, sink)) }()
+	go func() { sink.CloseWithError(repo.Diff(ctx, view.FromSHA, to, options, sink)) }()
 	if !terminal.Is(os.Stdout) {
 		_, err := io.Copy(os.Stdout, patch)
 		return err

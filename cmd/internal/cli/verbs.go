@@ -17,7 +17,7 @@ var root = verb{
 
 // verbs lists every verb, each group before its members.
 func verbs() []verb {
-	return slices.Concat(sessionVerbs(), historyVerbs(), knowledgeVerbs(), sandboxVerbs(), setupVerbs(), daemonVerbs())
+	return slices.Concat(sessionVerbs(), modeVerbs(), historyVerbs(), knowledgeVerbs(), sandboxVerbs(), setupVerbs(), daemonVerbs())
 }
 
 func sessionVerbs() []verb {
@@ -39,6 +39,7 @@ func sessionVerbs() []verb {
 		},
 		{
 			name: "steer", command: &steerCommand{}, summary: "Give a live session an instruction",
+			about:    "The text may be a directive: /task TEXT, /retire ID, /standing GOAL, /pin TEXT, /compact [FOCUS], /now TEXT or /btw QUESTION.",
 			examples: []string{`troupe steer calm-mime "leave the public API alone"`, `troupe steer calm-mime --now "stop, wrong file"`},
 		},
 		{
@@ -56,6 +57,7 @@ func sessionVerbs() []verb {
 		{name: "sessions list", command: &listCommand{}, summary: "List this repository's sessions, the latest first", examples: []string{"troupe sessions list --json"}},
 		{name: "sessions show", command: &showCommand{}, summary: "Show a session's status, usage, gate and changes", examples: []string{"troupe sessions show", "troupe sessions show calm-mime --json"}},
 		{name: "sessions diff", command: &diffCommand{}, summary: "Print the diff that a run produced", examples: []string{"troupe sessions diff", "troupe sessions diff calm-mime --stat --path src"}},
+		{name: "sessions graph", command: &graphCommand{}, summary: "Draw a run's task graph, each line led by the id that /retire takes", examples: []string{"troupe sessions graph --json"}},
 		{name: "sessions commits", command: &commitsCommand{}, summary: "List a run's per-turn commits", examples: []string{"troupe sessions commits --json"}},
 		{
 			name: "sessions merge", command: &mergeCommand{}, summary: "Land a run on the branch that it started from",

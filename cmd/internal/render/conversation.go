@@ -119,7 +119,9 @@ func (c *Conversation) Delta(delta messages.Delta) {
 
 // Event shows one event.
 func (c *Conversation) Event(event messages.Event) {
+	c.Usage = c.Usage.Plus(event.Usage())
 	c.showTurn(event)
+	c.showContext(event.Body)
 	c.showWork(event)
 	c.showOperator(event)
 	c.showLife(event.Body)
@@ -138,7 +140,7 @@ func (c *Conversation) showTurn(event messages.Event) {
 		}
 		c.line("\n%s", c.Dim(facts))
 	case messages.ModelRetried:
-		c.streamed, c.Usage = nil, c.Usage.Plus(body.Usage)
+		c.streamed = nil
 		if body.Attempt > 0 {
 			c.line("%s %s; retry %d of %d in %.1fs", c.Alert("!"), Line(body.Cause), body.Attempt, body.Of, body.WaitS)
 		}
@@ -148,7 +150,7 @@ func (c *Conversation) showTurn(event messages.Event) {
 			c.Delta(messages.Delta{Kind: kind, Text: whole[min(c.streamed[kind], len(whole)):]})
 		}
 		c.EndLine()
-		c.streamed, c.Usage = nil, c.Usage.Plus(body.Usage)
+		c.streamed = nil
 		if body.ContextWindow > 0 {
 			c.contextPct = 100 * (body.Usage.PromptTokens() + body.Usage.OutputTokens) / body.ContextWindow
 		}
@@ -189,7 +191,7 @@ func (c *Conversation) showResult(result messages.ToolFinished, text string) {
 	case result.Diff != "":
 		c.diffShown = true
 		c.block(result.Diff, diffLines, false, c.DiffLine)
-	case result.ExitCode != nil && (result.Name == "run_verify_command" || result.Name == "finish_session"):
+	case result.ExitCode != nil && result.Name == "run_verify_command":
 		// The gate's own event has shown the output.
 	case result.ExitCode != nil:
 		status, output, _ := strings.Cut(text, "\n")
@@ -201,7 +203,7 @@ func (c *Conversation) showResult(result messages.ToolFinished, text string) {
 		c.block("error: "+text, outputLines, false, c.Bad)
 	case result.Name == "read_file" || result.Name == "list_dir" || result.Name == "search":
 		c.line("    %s", c.Dim(Count(strings.Count(strings.TrimSpace(text), "\n")+1, "line")))
-	case result.Name != "finish_session" && result.Name != "ask_user":
+	case !strings.HasPrefix(result.Name, "finish_") && result.Name != "ask_user":
 		c.block(text, outputLines, false, c.Dim)
 	}
 }
@@ -246,8 +248,10 @@ func (c *Conversation) showOperator(event messages.Event) {
 func (c *Conversation) showLife(body messages.Body) {
 	switch body := body.(type) {
 	case messages.ExecutionStarted:
-		c.gate = body.Gate
-		c.line("%s", startBlock(c.Style, &c.View, body))
+		// Each question of an ask is an execution, and one start block does for all.
+		if c.gate = body.Gate; c.View.Mode != messages.ModeAsk || body.Steer == "" {
+			c.line("%s", startBlock(c.Style, &c.View, body))
+		}
 	case messages.Noted:
 		label := "note:"
 		if body.Warning {
@@ -258,7 +262,7 @@ func (c *Conversation) showLife(body messages.Body) {
 		c.line("%s", c.Alert(strings.TrimSuffix(fmt.Sprintf("↻ restarted (%s): %s", Line(body.Actor), Line(body.Cause)), ": ")))
 	case messages.Ended:
 		c.line("\n%s · %s", c.Bold(c.Status(body.Headline, &body.ExitCode)), Spend(c.Usage))
-		if body.Reason != messages.EndSilentFinish {
+		if body.Reason != messages.EndSilentFinish && body.Reason != messages.EndAnswered {
 			c.block(body.Summary, diffLines, false, func(line string) string { return line })
 		}
 	case messages.Merged:

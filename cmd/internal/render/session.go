@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -16,7 +17,7 @@ func Facts(style Style, pairs ...string) string {
 	var lines []string
 	for i := 0; i < len(pairs); i += 2 {
 		if pairs[i+1] != "" {
-			lines = append(lines, fmt.Sprintf("  %s %s", style.Dim(fmt.Sprintf("%-10s", pairs[i])), pairs[i+1]))
+			lines = append(lines, fmt.Sprintf("  %s %s", style.Dim(fmt.Sprintf("%-11s", pairs[i])), pairs[i+1]))
 		}
 	}
 	return strings.Join(lines, "\n")
@@ -27,7 +28,10 @@ func startBlock(style Style, view *messages.View, start messages.ExecutionStarte
 	for _, fact := range start.Environment {
 		pairs = append(pairs, fact.Label, Line(fact.Value))
 	}
-	return style.Bold("troupe "+view.Mode+" "+view.SessionID) + "\n" + Facts(style, append(pairs, "gate", gateCommand(start.Gate))...)
+	if view.Mode == messages.ModeRun {
+		pairs = append(pairs, "gate", gateCommand(start.Gate))
+	}
+	return style.Bold("troupe "+view.Mode+" "+view.SessionID) + "\n" + Facts(style, pairs...)
 }
 
 func gateCommand(gate *messages.Gate) string {
@@ -86,6 +90,7 @@ func Session(style Style, view *messages.View, now time.Time) string {
 	}
 	text := style.Bold(view.SessionID) + "  " + style.Status(view.Status, view.ExitCode) + "\n" + Facts(style,
 		"task", Line(view.TaskLine),
+		"seeded from", view.SourceSessionID,
 		"detail", Line(view.Detail),
 		"summary", Line(messages.Headline(view.EndSummary, lineRunes)),
 		"model", Line(view.Model),
@@ -97,6 +102,8 @@ func Session(style Style, view *messages.View, now time.Time) string {
 		"gate", gate,
 		"workspace", Line(view.Workspace),
 		"changes", changes(view),
+		"tasks", progress(view.Tasks),
+		"pins", Line(messages.Headline(strings.Join(view.Pins, " | "), lineRunes)),
 	)
 	if pending := Pending(style, view); pending != "" {
 		text += "\n" + pending
@@ -106,6 +113,8 @@ func Session(style Style, view *messages.View, now time.Time) string {
 
 func changes(view *messages.View) string {
 	switch {
+	case view.Mode != messages.ModeRun:
+		return ""
 	case view.Commits == 0:
 		return "no commits"
 	case view.Unmerged:
@@ -126,7 +135,11 @@ func NextSteps(style Style, view *messages.View) string {
 	case view.ExitCode != nil && *view.ExitCode != messages.ExitOK:
 		resume = "troupe resume " + view.SessionID
 	}
-	return Facts(style, "review", review, "land", land, "continue", resume)
+	var edit, run string
+	if view.Planned && resume == "" {
+		review, edit, run = "troupe plan show "+view.SessionID, "troupe plan edit "+view.SessionID, "troupe run --from "+view.SessionID
+	}
+	return Facts(style, "review", review, "edit", edit, "run", run, "land", land, "continue", resume)
 }
 
 // Sessions lists sessions a line each. With where, it says in which directory they run.
@@ -173,4 +186,33 @@ func Tree(style Style, node messages.Node) string {
 	}
 	draw(node, "", "")
 	return strings.TrimSuffix(text.String(), "\n")
+}
+
+func progress(tasks []messages.Task) string {
+	if len(tasks) == 0 {
+		return ""
+	}
+	open := slices.DeleteFunc(slices.Clone(tasks), func(task messages.Task) bool { return !task.Open() })
+	return fmt.Sprintf("%d open of %d", len(open), len(tasks))
+}
+
+// Graph draws the tasks, each led by its id, with a task's parts indented below it.
+func Graph(style Style, tasks []messages.Task) string {
+	var lines []string
+	var draw func(parent, indent string)
+	draw = func(parent, indent string) {
+		for _, task := range tasks {
+			if task.Parent != parent {
+				continue
+			}
+			line := fmt.Sprintf("%-4s %s%s", task.ID, indent, Line(strings.TrimPrefix(task.String(), task.ID+" ")))
+			if !task.Open() {
+				line = style.Dim(line)
+			}
+			lines = append(lines, line)
+			draw(task.ID, indent+"  ")
+		}
+	}
+	draw("", "")
+	return cmp.Or(strings.Join(lines, "\n"), "there are no tasks")
 }

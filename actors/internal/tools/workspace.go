@@ -1,14 +1,11 @@
 package tools
 
 import (
-	"encoding/json"
 	"fmt"
 	"strings"
-
-	"github.com/troupe-agent/troupe/messages"
 )
 
-// Each type here is a tool's arguments, its schema, and the message that its owner receives.
+// Each type here and in session.go is a tool's arguments, its schema, and the message that its owner receives.
 
 // ReadFile is the read_file tool.
 type ReadFile struct {
@@ -90,39 +87,3 @@ type StopBackground struct {
 }
 
 func (c *StopBackground) summary() string { return c.ID }
-
-// RunVerify is the run_verify_command tool.
-type RunVerify struct{ Call }
-
-func (c *RunVerify) summary() string { return "" }
-
-// AskUser is the ask_user tool.
-type AskUser struct {
-	Call
-	Questions []struct {
-		Question string   `json:"question"`
-		Options  []string `json:"options,omitempty"`
-	} `json:"questions"`
-	Wait *bool `json:"wait,omitempty" jsonschema:"default true; with false, keep working and the answer comes later"`
-}
-
-func (c *AskUser) summary() string { return "" }
-
-// Asked returns the questions that are not blank.
-func (c *AskUser) Asked() (questions []messages.Question) {
-	for _, q := range c.Questions {
-		if strings.TrimSpace(q.Question) != "" {
-			questions = append(questions, messages.Question{Question: q.Question, Options: append([]string{}, q.Options...)})
-		}
-	}
-	return questions
-}
-
-// FinishSession is the finish_session tool.
-type FinishSession struct {
-	Call
-	Summary string          `json:"summary" jsonschema:"what was done and what was not"`
-	Result  json.RawMessage `json:"result,omitempty" jsonschema:"only when the task asks for a structured result"`
-}
-
-func (c *FinishSession) summary() string { return "" }

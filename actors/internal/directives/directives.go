@@ -1,0 +1,107 @@
+// Package directives owns what an operator's steer means, from whichever surface it
+// comes: plain words for the model, or a directive such as /task.
+package directives
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+
+	"github.com/troupe-agent/troupe/actors/internal/graph"
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// maxPinned bounds the pins of a session, as no compaction can shrink them.
+const maxPinned = 32 << 10
+
+// table maps a directive to the events that follow its own.
+var table = map[string]func(view *messages.View, text string) ([]messages.Event, error){
+	messages.DirectiveTask:     addTask,
+	messages.DirectiveRetire:   retire,
+	messages.DirectiveStanding: standing,
+	messages.DirectivePin:      pin,
+	messages.DirectiveCompact:  nothingMore,
+	messages.DirectiveAside:    nothingMore,
+}
+
+// Parse splits a steer into its directive, which is empty for plain words, and the rest.
+func Parse(steer string) (name, text string) {
+	steer = strings.TrimSpace(steer)
+	word := steer
+	if at := strings.IndexFunc(steer, unicode.IsSpace); at >= 0 {
+		word = steer[:at]
+	}
+	if name, slash := strings.CutPrefix(word, "/"); slash && (table[name] != nil || name == messages.DirectiveNow) {
+		return name, strings.TrimSpace(steer[len(word):])
+	}
+	return "", steer
+}
+
+// Apply returns the events that record a steer, or refuses it.
+func Apply(view *messages.View, steer *messages.Steer) ([]messages.Event, error) {
+	name, text := Parse(steer.Text)
+	switch {
+	case text == "" && name == "":
+		return nil, messages.Refuse("the steer is empty; say what the session should do")
+	case text == "" && name != messages.DirectiveCompact:
+		return nil, messages.Refuse("/%s needs something after it", name)
+	case text == "/undo":
+		return nil, messages.Refuse("/undo works at the run's own prompt: press Ctrl-C in its terminal, or use `troupe resume -i`")
+	case name == "" || name == messages.DirectiveNow:
+		event := mail.Say(messages.KindSteer, text)
+		event.Body = messages.MessageQueued{Kind: messages.KindSteer, Now: steer.Now || name != "", RequestID: steer.RequestID}
+		return []messages.Event{event}, nil
+	}
+	events, err := table[name](view, text)
+	if err != nil {
+		return nil, messages.Refuse("/%s: %v", name, err)
+	}
+	return append(mail.Events(messages.Directed{Name: name, Text: text, RequestID: steer.RequestID}), events...), nil
+}
+
+func nothingMore(*messages.View, string) ([]messages.Event, error) { return nil, nil }
+
+func needsGraph(view *messages.View) error {
+	if view.Mode != messages.ModeRun {
+		return fmt.Errorf("only a run has tasks, and this is a session of `troupe %s`", view.Mode)
+	}
+	return nil
+}
+
+func addTask(view *messages.View, text string) ([]messages.Event, error) {
+	added, err := graph.Add(view, messages.Task{Title: text, Operator: true})
+	if err == nil {
+		err = needsGraph(view)
+	}
+	told := fmt.Sprintf("The operator queued task %s. Do it once your current work is done, and mark it with update_task:\n%s", added.Task.ID, text)
+	return append(mail.Events(added), mail.Say(messages.KindDirective, told)), err
+}
+
+func retire(view *messages.View, id string) ([]messages.Event, error) {
+	dropped, err := graph.Retire(view, id)
+	if err != nil {
+		return nil, err
+	}
+	told := fmt.Sprintf("The operator retired task %s (%s). Do no more work on it.", id, view.FindTask(id).Title)
+	return append(mail.Events(dropped...), mail.Say(messages.KindDirective, told)), nil
+}
+
+func standing(view *messages.View, goal string) (events []messages.Event, err error) {
+	if earlier := view.StandingGoal(); earlier != nil {
+		events = mail.Events(messages.TaskUpdated{ID: earlier.ID, Status: messages.TaskDropped})
+	}
+	added, err := graph.Add(view, messages.Task{Title: goal, Operator: true, Standing: true})
+	if err == nil {
+		err = needsGraph(view)
+	}
+	told := "The operator set a standing goal, in place of any earlier one. Turn to it whenever all other work is done:\n" + goal
+	return append(events, messages.Event{Body: added}, mail.Say(messages.KindDirective, told)), err
+}
+
+func pin(view *messages.View, text string) ([]messages.Event, error) {
+	if len(strings.Join(view.Pins, ""))+len(text) > maxPinned {
+		return nil, fmt.Errorf("a session's pins may hold %d KiB in all; put longer text in AGENTS.md", maxPinned>>10)
+	}
+	return []messages.Event{mail.Say(messages.KindPin, "The operator pinned this instruction. It holds for the whole session:\n"+text)}, nil
+}

@@ -1,0 +1,67 @@
+// Package landing owns how a session's work lands on a branch: where, and with which commits.
+package landing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/git"
+)
+
+// Land merges a session's branch. It is safe to repeat, and a refusal moves nothing.
+func Land(ctx context.Context, h *host.Host, view *messages.View, command *messages.Merge) (messages.Landing, error) {
+	landing := messages.Landing{SessionID: view.SessionID, Method: cmp.Or(command.Method, h.Config.Git.MergeMethod), Notes: []string{}}
+	if view.Commits == 0 {
+		return landing, messages.Refuse("session %s made no commits, so there is nothing to merge", view.SessionID)
+	}
+	repo, err := h.Repo(ctx)
+	if err != nil {
+		return landing, err
+	}
+	options := git.MergeOptions{
+		Branch: view.Branch, Base: view.BaseSHA, Into: cmp.Or(command.Into, view.BaseBranch), Method: landing.Method,
+		Message: cmp.Or(command.Message, message(view, view.Task, view.EndSummary)),
+	}
+	if landing.Method == "tasks" && command.Message == "" {
+		options.Steps = steps(view, options.Message)
+	}
+	merged, err := repo.Merge(ctx, options)
+	if errors.Is(err, git.ErrConflict) {
+		err = &messages.Problem{Code: messages.CodeConflict, Text: err.Error(), Exit: messages.ExitUnfinished}
+	}
+	landing.Into, landing.SHA, landing.AlreadyMerged = cmp.Or(merged.Into, "HEAD"), merged.Commit, merged.AlreadyMerged
+	landing.Notes = append(landing.Notes, merged.Notes...)
+	return landing, err
+}
+
+// steps cuts the chain where each task was done. What came after the last is one more step.
+func steps(view *messages.View, rest string) (steps []git.Step) {
+	done := slices.DeleteFunc(slices.Clone(view.Tasks), func(task messages.Task) bool { return task.Commit == "" || task.Commit == view.FromSHA })
+	slices.SortFunc(done, func(a, b messages.Task) int { return cmp.Compare(a.DoneSeq, b.DoneSeq) })
+	for _, task := range slices.CompactFunc(done, func(a, b messages.Task) bool { return a.Commit == b.Commit }) {
+		steps = append(steps, git.Step{Commit: task.Commit, Message: message(view, task.Title, "")})
+	}
+	if len(steps) > 0 && steps[len(steps)-1].Commit != view.TipSHA {
+		steps = append(steps, git.Step{Commit: view.TipSHA, Message: rest})
+	}
+	return steps
+}
+
+// message is a commit message with nothing in it that a terminal acts on.
+func message(view *messages.View, subject, body string) string {
+	const subjectRunes = 72
+	paragraphs := slices.DeleteFunc([]string{messages.Headline(subject, subjectRunes), strings.TrimSpace(body)}, func(text string) bool { return text == "" })
+	return strings.Map(func(r rune) rune {
+		if r != '\n' && r != '\t' && unicode.IsControl(r) {
+			return -1
+		}
+		return r
+	}, fmt.Sprintf("%s\n\nTroupe-Session: %s", strings.Join(paragraphs, "\n\n"), view.SessionID))
+}

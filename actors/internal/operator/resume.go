@@ -1,0 +1,117 @@
+package operator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/actors/internal/prompt"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/plan"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+func (d Desk) resume(ctx context.Context, from supervisor.Incoming, command *messages.Resume) (messages.View, error) {
+	ctx, release := context.WithCancel(ctx)
+	defer release()
+	h, err := host.New(command.Caller, from.Peer)
+	if err = cmp.Or(err, withinLimit("steer", command.Steer)); err != nil {
+		return messages.View{}, err
+	}
+	view, err := d.Ledger.View(command.Key)
+	if err == nil && view.Launcher.ID == command.Launcher.ID {
+		return d.rejoin(ctx, h, view, command.Launcher, "")
+	}
+	var steers []string
+	if strings.TrimSpace(command.Steer) != "" {
+		steers = []string{command.Steer}
+	}
+	if err = cmp.Or(err, resumable(&view, h, len(steers) > 0)); err != nil {
+		return view, err
+	}
+	l, err := d.prepare(h, view.Mode, command.Launcher, command.Options, reroute(h, command.Options.Model, view.Model))
+	if err != nil {
+		return view, err
+	}
+	steered, err := l.direct(view, steers...)
+	if err == nil {
+		err = l.claim(ctx, command.Key)
+	}
+	if err == nil && view.Mode == messages.ModeRun {
+		err = l.begin(ctx, view)
+	}
+	if err != nil {
+		return view, err
+	}
+	l.pinGate(view.PinnedGate)
+	if l.start.Steer = h.Redact(strings.Join(steers, "")); l.start.Model != view.Model {
+		l.notes = append(l.notes, messages.Event{Body: messages.Noted{Text: fmt.Sprintf("model: %s (recorded: %s)", l.start.Model, view.Model)}})
+	}
+	said := slices.Concat(l.recall(&view), l.reminder(&view), steered)
+	return l.open(ctx, command.Key, view.Executions, nil, said)
+}
+
+func resumable(view *messages.View, h *host.Host, steered bool) error {
+	switch {
+	case view.Live:
+		return messages.Refuse("session %s is still running; follow it with `troupe attach %[1]s`, or steer it with `troupe steer %[1]s TEXT`", view.SessionID)
+	case view.Workspace != h.Location.Checkout:
+		return messages.Refuse("session %s ran in %s, which is no longer that checkout", view.SessionID, view.Workspace)
+	case view.UndoneText != "" && !steered:
+		return messages.Refuse("the last message of %s was undone; say what to do in its place with --steer TEXT", view.SessionID)
+	case *view.StopReason == messages.EndAnswered && !steered:
+		return messages.Refuse("session %s has answered; ask the next question with --steer TEXT", view.SessionID)
+	}
+	return nil
+}
+
+// reroute keeps the recorded route, and under a bare model id the recorded provider.
+func reroute(h *host.Host, flag, recorded string) string {
+	if flag == "" {
+		return recorded
+	}
+	if provider, _, _ := strings.Cut(recorded, "/"); !strings.Contains(flag, "/") {
+		if _, known := h.Config.Providers[provider]; known {
+			return provider + "/" + flag
+		}
+	}
+	return flag
+}
+
+// recall gives a session whose conversation was pruned a prompt again, and what its view still knows.
+func (l *launch) recall(view *messages.View) []messages.Event {
+	if events, _ := l.Ledger.Page(view.Key(), max(view.PromptSeq-1, 0), 1); len(events) == 0 || events[0].Message != nil { // the session reports a journal that cannot be read
+		return nil
+	}
+	l.system, _, _ = l.systemPrompt(&messages.Run{Mode: view.Mode}) // only a named skill can fail
+	l.start.Prompted = true
+	text := fmt.Sprintf("This session's conversation was pruned. Its task was:\n%s\n\nIt ended as %q. %s", view.Task, view.Status, view.EndSummary)
+	events := []messages.Event{mail.Say(messages.KindTask, text)}
+	for _, pin := range view.Pins {
+		events = append(events, mail.Say(messages.KindPin, pin))
+	}
+	return events
+}
+
+// reminder tells the model what has changed since its last execution.
+func (l *launch) reminder(view *messages.View) []messages.Event {
+	notice := "The session was stopped and is now resumed; background jobs and /tmp are gone. Carry on."
+	if was, is := view.PinnedGate, l.start.Gate; is != nil && (was == nil || !slices.Equal(was.Command, is.Command)) {
+		notice += " " + prompt.Gate(is)
+	}
+	switch {
+	case view.Mode == messages.ModeAsk && l.start.Steer != "":
+		return nil
+	case view.Planned:
+		written, err := plan.Read(l.Ledger.StateDir, view.Key())
+		if err != nil {
+			return mail.Events(messages.Stopping{Reason: messages.EndPlanUnreadable, Detail: err.Error()})
+		}
+		notice += " This is the plan as it stands, with the operator's edits. Hand in the whole of it again when you are done.\n<plan>\n" + written + "</plan>"
+	}
+	return []messages.Event{mail.Say(messages.KindNotice, l.host.Redact(notice))}
+}

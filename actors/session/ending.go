@@ -1,0 +1,120 @@
+package session
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/troupe-agent/troupe/actors/internal/landing"
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/plan"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+func (s *state) stopping() bool { return s.Stop != nil && !s.Stop.AfterTurn }
+
+func (s *state) stoppedByOperator() bool {
+	return s.stopping() && (s.Stop.Reason == messages.EndUndone || s.Stop.End(messages.Standing{}).ExitCode >= messages.ExitStopped)
+}
+
+// windDown answers every open call, puts the execution away, and records its end.
+func (s step) windDown() move {
+	switch {
+	case len(s.calls) > 0:
+		return s.abandon(s.calls[0], "the session stopped")
+	case s.busy.commit || s.busy.aside:
+		return wait
+	case !s.busy.closed:
+		return move{effect: s.putAway()}
+	}
+	end := s.Stop.End(messages.Standing{
+		Gate:         s.View.Gate,
+		GateRequired: s.harness.Verify.When != "never",
+		Uncommitted:  s.commits && s.Tree.Failed,
+	})
+	if s.autoMerge && end.Reason == messages.EndFinishSession && end.ExitCode == messages.ExitOK && s.View.Unmerged && !s.busy.landed {
+		view := s.View
+		view.EndSummary = end.Summary
+		return move{effect: land{view}}
+	}
+	return record(end)
+}
+
+// putAway ends every command, commits what they left, and gives the checkout back. It is safe to repeat.
+type putAway struct {
+	commit *commit
+	undo   *undo
+	plan   string
+}
+
+type undo struct {
+	messages.Undone
+	to, tip string
+	turn    int
+}
+
+func (s step) putAway() putAway {
+	effect := putAway{plan: s.Stop.Plan}
+	if s.View.Mode == messages.ModeRun && (s.View.Turn > s.FirstTurn || s.Tree.Unread) {
+		last := s.nextCommit()
+		effect.commit = &last
+	}
+	if s.Stop.Reason == messages.EndUndone && s.View.UndoneText == "" && len(s.Marks) > 0 {
+		back := s.Marks[len(s.Marks)-1]
+		effect.undo = &undo{Undone: messages.Undone{Before: back.Seq, Text: s.Talk.textAt(back.Seq)}, to: back.Tip, turn: s.View.Turn, tip: s.View.TipSHA}
+	}
+	return effect
+}
+
+func (p putAway) run(ctx, interrupt context.Context, with *Wiring) (events []messages.Event) {
+	if _, err := supervisor.Insist(ctx, with.Shell, &mail.CloseShell{}); err != nil {
+		events = append(events, warning(fmt.Sprintf("some commands may still be running: %v", err)))
+	}
+	if p.plan != "" {
+		if err := plan.Write(with.Ledger.StateDir, with.Start.Key(), p.plan); err != nil {
+			events = append(events, stop(messages.EndPlanUnreadable, "the plan could not be saved: %v; `troupe sessions transcript` has it", err).events...)
+		}
+	}
+	if p.commit != nil {
+		events = append(events, p.commit.run(ctx, interrupt, with)...)
+	}
+	if p.undo != nil {
+		events = append(events, p.undo.run(ctx, interrupt, with)...)
+	}
+	if with.Start.Mode != messages.ModeRun {
+		return events
+	}
+	notes, err := supervisor.Insist(ctx, with.Workspace, &mail.CloseWorkspace{})
+	if err != nil && with.Start.Options.DirtyTree == "stash" {
+		events = append(events, warning(fmt.Sprintf("your stashed changes were not put back (%v); `git stash list` has them", err)))
+	}
+	for _, note := range notes {
+		events = append(events, messages.Event{Body: messages.Noted{Text: note}})
+	}
+	return events
+}
+
+// run puts the files back with one more commit, so that what is undone stays on the branch.
+func (u undo) run(ctx, interrupt context.Context, with *Wiring) (events []messages.Event) {
+	if with.Start.Mode == messages.ModeRun {
+		if _, err := supervisor.Insist(ctx, with.Workspace, &mail.Restore{Commit: u.to}); err != nil {
+			return stop(messages.EndSteerAbort, "nothing was undone: %v", err).events
+		}
+		events = commit{turn: u.turn, subject: "Undo: " + subjectLine(u.Text), tip: u.tip}.run(ctx, interrupt, with)
+	}
+	return append(events, messages.Event{Body: u.Undone})
+}
+
+// land is git.auto_merge.
+type land struct{ view messages.View }
+
+func (l land) run(ctx, _ context.Context, with *Wiring) (events []messages.Event) {
+	landed, err := landing.Land(ctx, with.Host, &l.view, &messages.Merge{})
+	if err != nil {
+		return append(events, warning(fmt.Sprintf("git.auto_merge left the work on %s: %v", l.view.Branch, err)))
+	}
+	for _, note := range landed.Notes {
+		events = append(events, warning(note))
+	}
+	return append(events, messages.Event{Body: messages.Merged{Into: landed.Into, SHA: landed.SHA, Method: landed.Method}})
+}

@@ -1,0 +1,148 @@
+package session
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/troupe-agent/troupe/actors/internal/graph"
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/actors/internal/tools"
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// taskReminders bounds how often a finish is handed back for open tasks.
+const taskReminders = 2
+
+// finishState counts the finishes that were handed back.
+type finishState struct {
+	ForGate, ForTasks int
+	// Rounds counts the returns to the standing goal, Barren those in a row that changed nothing, and Tree is the last one's.
+	Rounds, Barren int
+	Tree           string
+}
+
+func (f *finishState) apply(event messages.Event, tree string) {
+	switch body := event.Body.(type) {
+	case messages.TaskAdded:
+		if body.Task.Operator {
+			f.ForTasks = 0
+		}
+	case messages.HandedBack:
+		switch body.For {
+		case messages.ForGate:
+			f.ForGate++
+		case messages.ForTasks:
+			f.ForTasks++
+		default:
+			*f = finishState{Rounds: f.Rounds + 1, Barren: f.barren(tree), Tree: tree}
+		}
+	}
+}
+
+// barren counts the rounds in a row that changed nothing, if the one under way ends on this tree.
+func (f *finishState) barren(tree string) int {
+	if f.Rounds > 0 && tree == f.Tree {
+		return f.Barren + 1
+	}
+	return 0
+}
+
+// judge decides on a finish. A refusal is what to tell the model, and next then records why.
+// staleGate is the model's proposal, if it holds that the gate itself is out of date.
+func (s step) judge(staleGate string) (next move, refusal string, decided bool) {
+	open := graph.List(&s.View, func(task messages.Task) bool { return task.Open() && !task.Standing })
+	switch {
+	case s.busy.commit:
+		return wait, "", false
+	case open != "" && s.Finishes.ForTasks < taskReminders:
+		return record(messages.HandedBack{For: messages.ForTasks}), "Not finished: do these tasks and mark them with update_task, or drop those that are not needed.\n" + open, true
+	case s.Tree.Unread:
+		return s.commit(), "", false
+	}
+	if s.gated() && s.View.Gate != messages.GateGreen {
+		if next, done := s.check(forFinish); !done {
+			return next, "", false
+		}
+		if s.Gate.Runs > 0 && s.Gate.Last.Word != messages.GateGreen && staleGate == "" && s.Finishes.ForGate < s.harness.Verify.Retries {
+			return record(messages.HandedBack{For: messages.ForGate}), "Not finished: fix the cause, then call finish_session. " + gateReport(s.Gate.Last), true
+		}
+	}
+	if goal, patience := s.View.StandingGoal(), s.harness.StandingPatience; goal != nil && (patience < 0 || s.Finishes.barren(s.View.Tree) < patience) {
+		return record(messages.HandedBack{For: messages.ForStanding}), fmt.Sprintf("That is done. Turn to the standing goal (round %d): %s", s.Finishes.Rounds+1, goal.Title), true
+	}
+	return wait, "", true
+}
+
+func (s step) finish(c call, arguments *tools.FinishSession) move {
+	if s.Talk.operatorSpoke() {
+		return answer(c, tools.Result{Text: operatorSpoke})
+	}
+	staleGate := messages.Headline(arguments.StaleGate, 500)
+	next, refusal, decided := s.judge(staleGate)
+	switch {
+	case !decided:
+		return next
+	case refusal != "":
+		return move{events: append(next.events, resultEvents(c, tools.Result{Text: refusal})...)}
+	}
+	end := messages.Stopping{Reason: messages.EndFinishSession, Summary: tools.Clip(arguments.Summary), Result: arguments.Result, Detail: s.unverifiedWhy()}
+	switch gate := s.View.Gate; {
+	case gate == messages.GateGreen || gate == messages.GateNone:
+	case staleGate != "":
+		end.Reason, end.Detail = messages.EndGateStale, "the model holds that the gate is out of date and proposes: "+staleGate+"; if you agree, set harness.verify.command"
+	case gate == messages.GateRed && s.View.BaselineOK != nil && !*s.View.BaselineOK:
+		end.Reason, end.Detail = messages.EndGateRedAtBase, "the gate is red, as it was before the run changed anything"
+	}
+	return accept(c, end)
+}
+
+const operatorSpoke = "Not finished: the operator has sent you a message. Deal with it first."
+
+func accept(c call, end messages.Stopping) move {
+	return move{events: append(resultEvents(c, tools.Result{Text: "The session is finished."}), messages.Event{Body: end})}
+}
+
+func (s step) finishPlanning(c call, arguments *tools.FinishPlanning) move {
+	switch {
+	case s.Talk.operatorSpoke():
+		return answer(c, tools.Result{Text: operatorSpoke})
+	case strings.TrimSpace(arguments.PlanMarkdown) == "" || len(arguments.PlanMarkdown) >= messages.MaxText:
+		return answer(c, tools.Failed("plan_markdown must hold the plan, in under 1 MiB"))
+	}
+	return accept(c, messages.Stopping{Reason: messages.EndFinishPlanning, Summary: tools.Clip(arguments.Summary), Plan: arguments.PlanMarkdown})
+}
+
+// finishSilently takes a reply with no call as the end. In a plan session its text is the plan.
+func (s step) finishSilently() move {
+	end := messages.Stopping{Reason: messages.EndSilentFinish, Summary: tools.Clip(s.Closing)}
+	switch {
+	case s.View.Paused && s.Stop == nil:
+		return wait
+	case s.View.Mode == messages.ModeAsk:
+		end.Reason = messages.EndAnswered
+	case s.View.Mode == messages.ModePlan && !s.View.Planned:
+		end.Plan = end.Summary
+	case s.View.Mode == messages.ModeRun:
+		next, refusal, decided := s.judge("")
+		if refusal != "" {
+			next.events = append(next.events, mail.Say(messages.KindNotice, tools.Clip(refusal)))
+		}
+		if refusal != "" || !decided {
+			return next
+		}
+		end.Detail = s.unverifiedWhy()
+	}
+	return record(end)
+}
+
+func (s step) unverifiedWhy() string {
+	switch {
+	case s.View.Gate != messages.GateUnverified:
+		return ""
+	case s.tools.Commands == "deny":
+		return "the gate did not run, as commands are denied"
+	case s.Gate.Runs >= maxGateRuns:
+		return "tracked files change each time the gate runs, so no result holds for the final tree"
+	}
+	return ""
+}

@@ -1,0 +1,94 @@
+// Package plan owns plan.md: the one file of a session's directory that users edit and troupe reads back.
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/google/renameio/v2"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/journal"
+)
+
+// Path is where a session's plan is.
+func Path(stateDir, key string) string {
+	return filepath.Join(journal.SessionDir(stateDir, key), "plan.md")
+}
+
+// Write saves a plan. One that it replaces, which the user may have edited, is kept as plan.md.old.
+func Write(stateDir, key, text string) error {
+	path, text := Path(stateDir, key), strings.TrimSpace(text)+"\n"
+	err := os.MkdirAll(filepath.Dir(path), 0o700)
+	if earlier, _ := os.ReadFile(path); err == nil && earlier != nil && string(earlier) != text { // no plan is nothing to keep
+		err = renameio.WriteFile(path+".old", earlier, 0o600)
+	}
+	if err != nil {
+		return err
+	}
+	return renameio.WriteFile(path, []byte(text), 0o600)
+}
+
+// Read returns a plan as text with LF line endings, however an editor saved it.
+func Read(stateDir, key string) (string, error) {
+	path := Path(stateDir, key)
+	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	var text []byte
+	if err == nil {
+		defer file.Close()
+		text, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), messages.MaxText+1))
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err
+	}
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("the plan %s cannot be read: %w; put a readable file there, or plan again", path, err)
+	case len(text) > messages.MaxText:
+		return "", fmt.Errorf("the plan %s is over the limit of 1 MiB; shorten it", path)
+	case strings.TrimSpace(string(text)) == "":
+		return "", fmt.Errorf("the plan %s is empty; write it with `troupe plan edit`, or plan again", path)
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), nil
+}
+
+// label matches a line that opens with **A:** or **Q1:**, in a list or a quote or not, and wherever the colon is.
+var label = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^[\pZ\s>*+\-\d.)]*?\*\*\s*([AQ])\d*[\pZ\s]*(?:[:：.]\s*\*\*|\*\*\s*[:：])(.*)`)
+})
+
+// Unanswered returns the open questions whose **A:** line is blank, with no answer below it either.
+func Unanswered(text string) (questions []string) {
+	var asked string
+	waiting := false
+	for line := range strings.Lines(text + "\n#") {
+		match, line := label().FindStringSubmatch(line), strings.TrimSpace(line)
+		if line == "" {
+			continue
+		}
+		if waiting && (match != nil || startsItem().MatchString(line)) {
+			questions = append(questions, messages.Headline(asked, 100))
+		}
+		waiting = match != nil && match[1] == "A" && strings.TrimSpace(match[2]) == ""
+		switch {
+		case match == nil && (asked == "" || startsItem().MatchString(line)):
+			asked = line
+		case match != nil && match[1] == "Q":
+			asked = strings.TrimSpace(match[2])
+		}
+	}
+	return questions
+}
+
+// startsItem matches a heading, a rule, a numbered item or a question: what is no answer to the one before.
+var startsItem = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(#|---|\d+[.)]\s|.*[?？]\**$)`) })
