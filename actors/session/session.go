@@ -76,7 +76,8 @@ type released struct{}
 func (a *actor) Receive(message any) {
 	switch message := message.(type) {
 	case returned:
-		a.settle(message)
+		a.busy.end(message.effect)
+		a.stage(message.events)
 	case *messages.Steer:
 		message.Respond(a.obey(a.state.steer(a.expanded(message))))
 	case *messages.Answer:
@@ -123,7 +124,7 @@ func (a *actor) obey(events []messages.Event, refusal error) (messages.Done, err
 // advance makes moves until the step waits. Events are synced before any effect starts.
 func (a *actor) advance() {
 	for !a.held() {
-		if a.interrupt != nil && (a.state.stopping() || a.state.Interrupted) {
+		if a.busy.work && (a.state.stopping() || a.state.Interrupted) {
 			a.interrupt()
 		}
 		if a.busy.aside && a.state.stoppedByOperator() {
@@ -165,38 +166,17 @@ func (a *actor) start(work effect) {
 	interrupt, cancel := context.WithCancel(a.self.Context())
 	switch work.(type) {
 	case commit:
-		a.busy.commit = true
 	case aside:
-		a.busy.aside, a.dropAside = true, cancel
+		a.dropAside = cancel
 	case callModel:
 		request := a.step().request(messagesOf(a.state.Talk.History))
-		work = callModel{client: a.client, request: request, session: a.self.Ref, after: a.state.View.Seq}
-		a.busy.work, a.interrupt = true, cancel
+		work, a.interrupt = callModel{client: a.client, request: request, session: a.self.Ref, after: a.state.View.Seq}, cancel
 	default:
-		a.busy.work, a.interrupt = true, cancel
+		a.interrupt = cancel
 	}
+	a.busy.begin(work)
 	a.self.Go(func(ctx context.Context) any {
 		defer cancel()
 		return returned{effect: work, events: work.run(ctx, interrupt, a.Wiring)}
 	})
-}
-
-func (a *actor) settle(outcome returned) {
-	switch outcome.effect.(type) {
-	case commit:
-		a.busy.commit = false
-	case aside:
-		a.busy.aside = false
-	default:
-		a.busy.work, a.interrupt = false, nil
-	}
-	switch outcome.effect.(type) {
-	case openShell:
-		a.busy.opened = true
-	case putAway:
-		a.busy.closed = true
-	case land:
-		a.busy.landed = true
-	}
-	a.stage(outcome.events)
 }

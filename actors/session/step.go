@@ -40,6 +40,30 @@ type busy struct {
 	opened, closed, landed bool
 }
 
+func (b *busy) lane(work effect) *bool {
+	switch work.(type) {
+	case commit:
+		return &b.commit
+	case aside:
+		return &b.aside
+	}
+	return &b.work
+}
+
+func (b *busy) begin(work effect) { *b.lane(work) = true }
+
+func (b *busy) end(work effect) {
+	*b.lane(work) = false
+	switch work.(type) {
+	case openShell:
+		b.opened = true
+	case putAway:
+		b.closed = true
+	case land:
+		b.landed = true
+	}
+}
+
 // move is events to journal, and then an effect to start. The zero move waits.
 type move struct {
 	events []messages.Event

@@ -1,0 +1,241 @@
+package session
+
+import (
+	"encoding/json"
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/actors/internal/tools"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/config"
+)
+
+// bench drives the step as the actor does, with effects that end when and how the test draws.
+type bench struct {
+	t       *rapid.T
+	state   state
+	policy  policy
+	busy    busy
+	flying  []effect
+	journal [][]byte
+	serial  int
+	tree    string
+	ran     map[string]bool
+	// unseen are the acknowledged steers that no request has carried yet.
+	unseen []string
+}
+
+func (b *bench) record(events ...messages.Event) {
+	for _, event := range events {
+		event = mail.Stamp(event, &b.state.View)
+		line, err := json.Marshal(event)
+		if err != nil {
+			b.t.Fatal(err)
+		}
+		b.journal = append(b.journal, line)
+		b.state.apply(event)
+		if end, ok := event.Body.(messages.Ended); ok && end.Headline == "passed" && (b.state.View.LastVerify.Tree != b.tree || len(b.unseen) > 0) {
+			b.t.Fatalf("passed on tree %s with the workspace at %s and %v unseen", b.state.View.LastVerify.Tree, b.tree, b.unseen)
+		}
+	}
+}
+
+func (b *bench) next() string {
+	b.serial++
+	return fmt.Sprint("n", b.serial, ".")
+}
+
+func (b *bench) start() {
+	gate := &messages.Gate{Command: []string{"test"}}
+	b.busy, b.flying = busy{}, nil
+	b.record(messages.Event{Body: messages.ExecutionStarted{Gate: gate, Tree: b.tree}}, mail.Say(messages.KindNotice, "go on"))
+}
+
+func (b *bench) advance() {
+	for range 500 {
+		next := step{state: &b.state, policy: b.policy, busy: b.busy}.next()
+		if b.record(next.events...); next.effect == nil && len(next.events) == 0 {
+			view := &b.state.View
+			if view.Live && len(b.flying) == 0 && !view.OperatorBlocked && !view.Paused {
+				b.t.Fatalf("the session waits for nothing: %+v", b.state.execution)
+			}
+			return
+		}
+		if next.effect != nil {
+			b.launch(next.effect)
+		}
+	}
+	b.t.Fatal("the step does not come to rest")
+}
+
+func (b *bench) launch(work effect) {
+	b.flying = append(b.flying, work)
+	b.busy.begin(work)
+	switch work := work.(type) {
+	case callModel:
+		b.checkRequest(messagesOf(b.state.Talk.History))
+	case aside:
+		b.checkPairs(work.request.Messages)
+	case runTool:
+		if b.ran[work.call.CallID] || b.busy.commit {
+			b.t.Fatalf("call %s runs twice, or beside a commit", work.call.CallID)
+		}
+		if b.ran[work.call.CallID] = true; work.admitted.Writes {
+			b.tree = b.next()
+		}
+	}
+}
+
+func (b *bench) checkRequest(sent []*messages.Message) {
+	b.checkPairs(sent)
+	b.unseen = slices.DeleteFunc(b.unseen, func(steer string) bool {
+		return slices.ContainsFunc(sent, func(m *messages.Message) bool { return strings.Contains(m.Text(messages.BlockText), steer) })
+	})
+	if len(b.unseen) > 0 {
+		b.t.Fatalf("a request lacks the steers %v", b.unseen)
+	}
+}
+
+// checkPairs fails unless every call has its result before anything else is said.
+func (b *bench) checkPairs(sent []*messages.Message) {
+	var open []call
+	for _, message := range append(sent, messages.NewText(messages.RoleUser, "end")) {
+		if message.Role == messages.RoleTool {
+			at := slices.IndexFunc(open, func(c call) bool { return c.CallID == message.Blocks[0].CallID })
+			if at < 0 {
+				b.t.Fatalf("the result of %s has no call", message.Blocks[0].CallID)
+			}
+			open = slices.Delete(open, at, at+1)
+		} else if len(open) > 0 {
+			b.t.Fatalf("call %s has no result", open[0].CallID)
+		} else {
+			open = callsOf(message)
+		}
+	}
+}
+
+var sampleCalls = [][2]string{
+	{"run_command", `{"command":"x"}`}, {"apply_edit", `{"path":"a","edits":[]}`}, {"read_file", `{"path":"a"}`}, {"no_such_tool", `{}`},
+	{"run_verify_command", `{}`}, {"finish_session", `{"summary":"s"}`}, {"add_task", `{"title":"t"}`}, {"update_task", `{"id":"t1","status":"done"}`},
+	{"ask_user", `{"questions":[{"question":"q"}]}`}, {"ask_user", `{"questions":[{"question":"q"}],"wait":false}`},
+}
+
+func (b *bench) outcome(work effect) []messages.Event {
+	filler := strings.Repeat("x", rapid.SampledFrom([]int{0, 10, 3000}).Draw(b.t, "size"))
+	switch work := work.(type) {
+	case callModel:
+		if b.state.Interrupted || b.state.stopping() {
+			return nil
+		}
+		if rapid.IntRange(0, 15).Draw(b.t, "refused") == 15 {
+			return mail.Events(messages.Overflowed{})
+		}
+		reply := messages.NewText(messages.RoleAssistant, filler)
+		for _, c := range rapid.SliceOfN(rapid.SampledFrom(sampleCalls), 0, 3).Draw(b.t, "calls") {
+			reply.Blocks = append(reply.Blocks, messages.Block{Kind: messages.BlockCall, CallID: b.next(), Name: c[0], Arguments: c[1]})
+		}
+		return []messages.Event{{Body: messages.ModelReplied{}, Message: reply}}
+	case runTool:
+		return resultEvents(work.call, tools.Result{Text: filler})
+	case runGate:
+		word := rapid.SampledFrom([]messages.GateWord{messages.GateGreen, messages.GateRed, messages.GateUnverified}).Draw(b.t, "gate")
+		return mail.Events(messages.GateFinished{Tree: work.tree, Word: word})
+	case summarise:
+		return []messages.Event{{Body: messages.Compacted{Keep: work.keep}, Message: messages.NewText(messages.RoleUser, "summary")}}
+	case aside:
+		return mail.Events(messages.AsideAnswered{})
+	case commit, putAway:
+		if b.tree != b.state.View.Tree {
+			return mail.Events(messages.Committed{SHA: b.next(), Tree: b.tree, Turn: b.state.View.Turn})
+		}
+		return mail.Events(messages.TreeRead{Tree: b.tree})
+	}
+	return nil
+}
+
+func (b *bench) settle() {
+	if len(b.flying) == 0 {
+		return
+	}
+	at := rapid.IntRange(0, len(b.flying)-1).Draw(b.t, "effect")
+	work := b.flying[at]
+	b.flying = slices.Delete(b.flying, at, at+1)
+	events := b.outcome(work)
+	b.busy.end(work)
+	b.record(events...)
+}
+
+// crash replays the journal, which must give the very state that was lost.
+func (b *bench) crash() {
+	var replayed state
+	for _, line := range b.journal {
+		var event messages.Event
+		if err := json.Unmarshal(line, &event); err != nil {
+			b.t.Fatal(err)
+		}
+		replayed.apply(event)
+	}
+	live, _ := json.Marshal(b.state)
+	again, _ := json.Marshal(replayed)
+	if string(live) != string(again) || !reflect.DeepEqual(b.state.Talk, replayed.Talk) {
+		b.t.Fatalf("the live state and the fold of the journal differ:\n%s\n%s", live, again)
+	}
+	b.state, b.busy, b.flying = replayed, busy{}, nil
+}
+
+func (b *bench) operate() {
+	text := b.next()
+	var events []messages.Event
+	switch rapid.SampledFrom([]string{"steer", "answer", "answer", "pause", "stop", "directive"}).Draw(b.t, "command") {
+	case "steer":
+		if events, _ = b.state.steer(&messages.Steer{Text: text, Now: rapid.Bool().Draw(b.t, "now")}); len(events) > 0 {
+			b.unseen = append(b.unseen, text)
+		}
+	case "directive":
+		events, _ = b.state.steer(&messages.Steer{Text: rapid.SampledFrom([]string{"/task ", "/pin ", "/compact ", "/btw "}).Draw(b.t, "directive") + text})
+	case "answer":
+		events, _ = b.state.answer(&messages.Answer{Texts: []string{rapid.SampledFrom([]string{"yes", "no", "session"}).Draw(b.t, "answer")}})
+	case "pause":
+		events, _ = b.state.pause(&messages.Pause{Lift: b.state.View.Paused})
+	case "stop":
+		events, _ = b.state.stop(&messages.Stop{Reason: messages.EndSteerAbort, AfterTurn: rapid.Bool().Draw(b.t, "after the turn")})
+	}
+	b.record(events...)
+}
+
+// Whatever the model, the operator and crashes do, and in whatever order: requests are
+// valid, no tool runs twice, no steer is lost, a pass is for the final tree, and the step never hangs.
+func TestTheStepKeepsItsPromises(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		b := &bench{t: t, tree: "base", ran: map[string]bool{}}
+		b.policy = policy{
+			tools:  tools.Policy{Mode: messages.ModeRun, Commands: rapid.SampledFrom([]string{"allow", "ask"}).Draw(t, "commands"), Gate: true},
+			budget: config.Budget{MaxUSD: -1, MaxTokensFallback: -1}, confined: rapid.Bool().Draw(t, "confined"), commits: true,
+			room: roomFor(config.Compaction{SummariseAtChars: 8000}, 0, 0),
+			harness: config.Harness{MaxTurns: 30, WentQuietMaxNudges: 2, SettledStopAfter: 4, Verify: config.Verify{
+				When: rapid.SampledFrom([]string{"finish", "turn"}).Draw(t, "when"), AtStart: rapid.Bool().Draw(t, "at start"), Retries: 1,
+			}},
+		}
+		b.record(messages.Event{Body: messages.SessionStarted{Mode: messages.ModeRun}}, mail.Say(messages.KindTask, "task"))
+		for range 200 {
+			switch draw := rapid.IntRange(0, 19).Draw(t, "what"); {
+			case !b.state.View.Live:
+				b.start()
+			case draw == 19:
+				b.crash()
+			case draw > 15 || len(b.flying) == 0:
+				b.operate()
+			default:
+				b.settle()
+			}
+			b.advance()
+		}
+		b.crash()
+	})
+}
