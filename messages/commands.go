@@ -179,7 +179,13 @@ type Landing struct {
 	SessionID     string   `json:"session_id"`
 	Into          string   `json:"into"`
 	SHA           string   `json:"sha"`
+	Before        string   `json:"before"`
 	Method        string   `json:"method"`
 	AlreadyMerged bool     `json:"already_merged"`
 	Notes         []string `json:"notes"`
+}
+
+// Event is the record of the landing.
+func (l Landing) Event() Merged {
+	return Merged{Into: l.Into, SHA: l.SHA, Method: l.Method, Before: l.Before}
 }

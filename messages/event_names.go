@@ -104,3 +104,6 @@ func (Sampled) Type() string { return "loop.metric.sample" }
 
 // Type implements Body.
 func (HandedBack) Type() string { return "loop.finish.handed_back" }
+
+// Type implements Body.
+func (Inspected) Type() string { return "loop.inspected" }

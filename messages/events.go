@@ -10,7 +10,7 @@ var bodies = []Body{
 	ApprovalAsked{}, ApprovalAnswered{}, QuestionAsked{}, QuestionAnswered{},
 	ToolStarted{}, ToolFinished{}, GateStarted{}, GateFinished{},
 	Committed{}, TreeRead{}, Paused{}, Continued{}, Undone{}, Noted{},
-	Directed{}, AsideAnswered{}, TaskAdded{}, TaskUpdated{}, Elided{}, Compacted{}, Overflowed{}, Sampled{}, HandedBack{},
+	Directed{}, AsideAnswered{}, TaskAdded{}, TaskUpdated{}, Elided{}, Compacted{}, Overflowed{}, Sampled{}, HandedBack{}, Inspected{},
 	Stopping{}, Ended{}, Merged{},
 }
 
@@ -276,4 +276,6 @@ type Merged struct {
 	Into   string `json:"into"`
 	SHA    string `json:"sha"`
 	Method string `json:"method"`
+	// Before is where the branch was, when troupe moved it.
+	Before string `json:"before,omitempty"`
 }

@@ -64,7 +64,7 @@ func (v *View) applyLife(event Event) {
 	case Ended:
 		v.Live, v.Paused, v.Status = false, false, body.Headline
 		v.StopReason, v.ExitCode = &body.Reason, &body.ExitCode
-		v.Detail, v.EndSummary = body.Detail, body.Summary
+		v.Detail, v.EndSummary, v.EndedAt = body.Detail, body.Summary, event.TS
 		v.Approval = nil
 		v.changeQuestions(func(set *QuestionSet) { set.Blocking = false })
 	case Merged:

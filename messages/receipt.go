@@ -1,6 +1,10 @@
 package messages
 
-import "time"
+import (
+	"fmt"
+	"strings"
+	"time"
+)
 
 // Receipt is the evidence behind a session's status: which tree each check ran
 // on, where, and with what result.
@@ -13,9 +17,17 @@ type Receipt struct {
 	TipSHA    string   `json:"tip_sha"`
 	Tree      string   `json:"tree"`
 	Checks    []Check  `json:"checks"`
-	Usage     Usage    `json:"usage"`
+	// Environment describes where the last execution's commands ran.
+	Environment []Fact `json:"environment,omitempty"`
+	// Altered is nil until an execution has been put away, which a crash can prevent.
+	Altered []Alteration `json:"altered"`
+	Usage   Usage        `json:"usage"`
+	// CacheHitRate is the share of prompt tokens that were read from the provider's cache.
+	CacheHitRate float64 `json:"cache_hit_rate"`
+	Revert       string  `json:"revert"`
 
 	execution ExecutionStarted
+	merged    Merged
 }
 
 // Check is one run of the gate.
@@ -31,7 +43,11 @@ type Check struct {
 func (r *Receipt) Apply(event Event) {
 	switch body := event.Body.(type) {
 	case ExecutionStarted:
-		r.execution = body
+		r.execution, r.Altered = body, nil
+	case Inspected:
+		r.Altered = append([]Alteration{}, body.Altered...)
+	case Merged:
+		r.merged = body
 	case GateFinished:
 		if r.execution.Gate != nil {
 			r.Checks = append(r.Checks, Check{
@@ -46,7 +62,43 @@ func (r *Receipt) Apply(event Event) {
 func (r *Receipt) Close(view View) {
 	r.SessionID, r.Status, r.Gate, r.Usage = view.SessionID, view.Status, view.Gate, view.Usage
 	r.Branch, r.BaseSHA, r.TipSHA, r.Tree = view.Branch, view.BaseSHA, view.TipSHA, view.Tree
+	if r.Environment = view.Environment; view.Usage.CacheReadTokens > 0 {
+		r.CacheHitRate = float64(view.Usage.CacheReadTokens) / float64(view.Usage.PromptTokens())
+	}
+	switch {
+	case view.MergedInto != "" && r.merged.Method == "merge":
+		r.Revert = fmt.Sprintf("git revert -m 1 %.12s", r.merged.SHA)
+	case view.MergedInto != "" && r.merged.Before != "":
+		r.Revert = fmt.Sprintf("git revert %.12s..%.12s", r.merged.Before, r.merged.SHA)
+	case view.Tree != "" && view.FromSHA != "":
+		r.Revert = fmt.Sprintf("troupe sessions diff %s | git apply -R", view.SessionID)
+	}
 	if r.Checks == nil {
 		r.Checks = []Check{}
 	}
+}
+
+// Inspected lists the test files and gate scripts that the run had altered when an execution ended.
+type Inspected struct {
+	Altered []Alteration `json:"altered"`
+}
+
+// Alteration is a test file or a gate script, as Kind says, that a run changed or deleted.
+type Alteration struct {
+	Path    string `json:"path"`
+	Kind    string `json:"kind"`
+	Deleted bool   `json:"deleted"`
+}
+
+// Alterations says what was altered, in a few words that follow "the run".
+func Alterations(altered []Alteration) string {
+	const named = 20
+	var parts []string
+	for _, a := range altered[:min(len(altered), named)] {
+		parts = append(parts, fmt.Sprintf("%s the %s %s", map[bool]string{false: "changed", true: "deleted"}[a.Deleted], a.Kind, a.Path))
+	}
+	if len(altered) > named {
+		parts = append(parts, fmt.Sprintf("and altered %d more", len(altered)-named))
+	}
+	return strings.Join(parts, ", ")
 }

@@ -89,6 +89,7 @@ type View struct {
 	Seq       int64     `json:"seq"`
 	StartedAt time.Time `json:"started_at"`
 	UpdatedAt time.Time `json:"updated_at"`
+	EndedAt   time.Time `json:"ended_at,omitzero"`
 	// ExecutionSeq is where the latest execution starts in the journal.
 	ExecutionSeq int64 `json:"execution_seq"`
 	// PromptSeq is the latest execution that brought a system prompt of its own.

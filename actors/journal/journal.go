@@ -43,6 +43,8 @@ func (w *writer) Receive(message any) {
 		}
 	case flush:
 		w.flush()
+	case *mail.Exclusive:
+		message.Respond(messages.Done{}, message.Do())
 	case mail.Stream:
 		s := w.streams[message.Key]
 		if s.after != message.After {

@@ -45,6 +45,8 @@ type putAway struct {
 	commit *commit
 	undo   *undo
 	plan   string
+	// tree is the last that the journal knows of.
+	tree string
 }
 
 type undo struct {
@@ -54,7 +56,7 @@ type undo struct {
 }
 
 func (s step) putAway() putAway {
-	effect := putAway{plan: s.Stop.Plan}
+	effect := putAway{plan: s.Stop.Plan, tree: s.View.Tree}
 	if s.View.Mode == messages.ModeRun && (s.View.Turn > s.FirstTurn || s.Tree.Unread) {
 		last := s.nextCommit()
 		effect.commit = &last
@@ -83,6 +85,13 @@ func (p putAway) run(ctx, interrupt context.Context, with *Wiring) (events []mes
 	}
 	if with.Start.Mode != messages.ModeRun {
 		return events
+	}
+	last := messages.View{Tree: p.tree}
+	for _, event := range events {
+		last.Apply(event)
+	}
+	if altered, err := supervisor.Insist(ctx, with.Workspace, &mail.Inspect{Tree: last.Tree}); err == nil {
+		events = append(events, messages.Event{Body: messages.Inspected{Altered: altered}})
 	}
 	notes, err := supervisor.Insist(ctx, with.Workspace, &mail.CloseWorkspace{})
 	if err != nil && with.Start.Options.DirtyTree == "stash" {
@@ -116,5 +125,5 @@ func (l land) run(ctx, _ context.Context, with *Wiring) (events []messages.Event
 	for _, note := range landed.Notes {
 		events = append(events, warning(note))
 	}
-	return append(events, messages.Event{Body: messages.Merged{Into: landed.Into, SHA: landed.SHA, Method: landed.Method}})
+	return append(events, messages.Event{Body: landed.Event()})
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/troupe-agent/troupe/actors/internal/evidence"
 	"github.com/troupe-agent/troupe/actors/internal/host"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/messages"
@@ -125,4 +126,11 @@ func (w *workspace) close() ([]string, error) {
 		return nil, err
 	}
 	return w.repo.Finish(w.ctx, w.Host.Chain(&w.Start))
+}
+
+func (w *workspace) inspect(tree string) ([]messages.Alteration, error) {
+	if err := w.openRepo(); err != nil {
+		return nil, err
+	}
+	return evidence.Altered(w.ctx, w.repo, &w.Start, tree)
 }

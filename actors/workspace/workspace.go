@@ -50,6 +50,8 @@ func (w *workspace) Receive(message any) {
 		call.Respond(w.commit(call), nil)
 	case *mail.Restore:
 		call.Respond(messages.Done{}, w.restore(call.Commit))
+	case *mail.Inspect:
+		call.Respond(w.inspect(call.Tree))
 	case *mail.CloseWorkspace:
 		call.Respond(w.close())
 	default:

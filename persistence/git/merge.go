@@ -26,10 +26,10 @@ type Step struct{ Commit, Message string }
 
 // Merged is the outcome of a Merge.
 type Merged struct {
-	// Commit is where Into now is.
-	Commit, Into  string
-	AlreadyMerged bool
-	Notes         []string
+	// Commit is where Into now is, and Before where it was, if it moved.
+	Commit, Before, Into string
+	AlreadyMerged        bool
+	Notes                []string
 }
 
 // landing is one call of Merge, seen from the checkout that has the target if one does.
@@ -134,7 +134,7 @@ func (l *landing) land(ctx context.Context) (Merged, error) {
 			return Merged{}, err
 		}
 	}
-	return Merged{Commit: result.sha, Into: l.Into, Notes: l.notes}, l.moveRef(ctx, l.ref, l.into.sha, result.sha, landedNote(l.Branch)+l.tip.sha)
+	return Merged{Commit: result.sha, Before: l.into.sha, Into: l.Into, Notes: l.notes}, l.moveRef(ctx, l.ref, l.into.sha, result.sha, landedNote(l.Branch)+l.tip.sha)
 }
 
 func (l *landing) resultTree(ctx context.Context, since revision) (string, error) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/google/renameio/v2"
@@ -84,7 +85,8 @@ func (s *Store) Export(stateDir, key string, pending ...messages.Event) error {
 func bearsOnReceipt(line []byte) bool {
 	_, rest, _ := bytes.Cut(line, []byte(`"type":"`))
 	kind, _, _ := bytes.Cut(rest, []byte(`"`))
-	return string(kind) == messages.ExecutionStarted{}.Type() || string(kind) == messages.GateFinished{}.Type()
+	return slices.ContainsFunc([]messages.Body{messages.ExecutionStarted{}, messages.GateFinished{}, messages.Inspected{}, messages.Merged{}},
+		func(body messages.Body) bool { return body.Type() == string(kind) })
 }
 
 func replaceJSON(path string, value any) error {

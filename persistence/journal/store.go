@@ -32,8 +32,9 @@ const (
 	recentPrefix     = "r/" // <repo>/<time><key>: one for each execution
 )
 
-// largeValue is where Badger moves a value to its value log.
-const largeValue = 64 << 10
+// largeValue is where Badger moves a value to its value log. It is above any tool result,
+// since pruning gives space in the value log back only later.
+const largeValue = 128 << 10
 
 // Store is the journal. Any goroutine may read; one alone may write.
 type Store struct {

@@ -2,22 +2,17 @@
 package plan
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
 	"strings"
 	"sync"
-	"syscall"
 
 	"github.com/google/renameio/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/internal/textfile"
 	"github.com/troupe-agent/troupe/persistence/journal"
 )
 
@@ -42,24 +37,14 @@ func Write(stateDir, key, text string) error {
 // Read returns a plan as text with LF line endings, however an editor saved it.
 func Read(stateDir, key string) (string, error) {
 	path := Path(stateDir, key)
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	var text []byte
-	if err == nil {
-		defer file.Close()
-		text, err = io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder())), messages.MaxText+1))
-	}
-	if failed, ok := errors.AsType[*fs.PathError](err); ok {
-		err = failed.Err
-	}
+	text, err := textfile.Read(os.OpenFile, path, messages.MaxText)
 	switch {
 	case err != nil:
-		return "", fmt.Errorf("the plan %s cannot be read: %w; put a readable file there, or plan again", path, err)
-	case len(text) > messages.MaxText:
-		return "", fmt.Errorf("the plan %s is over the limit of 1 MiB; shorten it", path)
-	case strings.TrimSpace(string(text)) == "":
+		return "", fmt.Errorf("the plan %s cannot be read: %w; mend it, or plan again", path, err)
+	case strings.TrimSpace(text) == "":
 		return "", fmt.Errorf("the plan %s is empty; write it with `troupe plan edit`, or plan again", path)
 	}
-	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), nil
+	return text, nil
 }
 
 // label matches a line that opens with **A:** or **Q1:**, in a list or a quote or not, and wherever the colon is.

@@ -46,5 +46,5 @@ var _ = DescribeTable("a plan that cannot be used is refused by its cause",
 		Expect(plan.Read(state, "p@r")).Error().To(MatchError(ContainSubstring(cause)))
 	},
 	Entry("blank", " \n", "is empty"),
-	Entry("too long", strings.Repeat("x", 1<<20+1), "1 MiB"),
+	Entry("too long", strings.Repeat("x", 1<<20+1), "over the limit"),
 )

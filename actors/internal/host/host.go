@@ -16,6 +16,7 @@ import (
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/config"
 	"github.com/troupe-agent/troupe/persistence/git"
+	"github.com/troupe-agent/troupe/persistence/journal"
 	"github.com/troupe-agent/troupe/sandbox"
 	"github.com/troupe-agent/troupe/supervisor"
 )
@@ -125,7 +126,7 @@ func (h *Host) Repo(ctx context.Context) (*git.Repo, error) {
 func (h *Host) Chain(view *messages.View) git.Start {
 	return git.Start{
 		Branch: view.Branch, Base: view.BaseSHA, Dirty: git.DirtyMode(view.Options.DirtyTree),
-		PrivateDir: filepath.Join(h.Dirs.State, "repos", view.RepoID, "work", view.SessionID),
+		PrivateDir: journal.WorkDir(h.Dirs.State, view.Key()),
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/troupe-agent/troupe/actors/internal/outbound"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/sandbox"
 )
@@ -56,7 +57,7 @@ func (h *Host) SnapshotPolicy(level sandbox.Level, read, write []string) sandbox
 		Level: level, Dir: h.Location.Checkout, Env: h.environment(),
 		Read: append(read, h.Location.Checkout), Write: write,
 	}
-	for _, dir := range filepath.SplitList(getenv(h.Caller.Env, "PATH")) {
+	for _, dir := range filepath.SplitList(outbound.Getenv(h.Caller.Env, "PATH")) {
 		program, err := filepath.EvalSymlinks(filepath.Join(dir, "git"))
 		if _, unusable := exec.LookPath(program); err == nil && unusable == nil && filepath.IsAbs(dir) {
 			prefix := filepath.Dir(filepath.Dir(program))

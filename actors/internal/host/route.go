@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -93,12 +92,3 @@ func (t *tokenCommand) token(ctx context.Context, refresh bool) (string, error) 
 
 // Seconds converts a config key that counts seconds.
 func Seconds(seconds float64) time.Duration { return time.Duration(seconds * float64(time.Second)) }
-
-func getenv(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if value, ok := strings.CutPrefix(entry, name+"="); ok {
-			return value
-		}
-	}
-	return ""
-}

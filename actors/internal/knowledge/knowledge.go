@@ -12,6 +12,7 @@ import (
 	"github.com/troupe-agent/troupe/actors/internal/fetch"
 	"github.com/troupe-agent/troupe/actors/internal/host"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/actors/internal/outbound"
 	"github.com/troupe-agent/troupe/actors/internal/tools"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/memory"
@@ -51,15 +52,7 @@ func (l Library) Serve(ctx context.Context, sessionID string, arguments tools.Ar
 	case *tools.ReadSession:
 		return l.readSession(ctx, sessionID, call.ID)
 	case *tools.Fetch:
-		approved := l.Host.Config.Sandbox.FetchApprovedHosts
-		name, listed, err := fetch.Check(call.URL, approved)
-		if err != nil {
-			return "", err
-		}
-		if !listed {
-			return "", fmt.Errorf("%s is not in sandbox.fetch_approved_hosts, which has %s", name, strings.Join(approved, ", "))
-		}
-		return fetch.Get(ctx, call.URL, approved, l.Host.Caller.Env)
+		return fetch.Get(ctx, call.URL, outbound.Hosts{Key: "sandbox.fetch_approved_hosts", List: l.Host.Config.Sandbox.FetchApprovedHosts, Env: l.Host.Caller.Env})
 	}
 	return "", fmt.Errorf("the library has no tool %T", arguments)
 }

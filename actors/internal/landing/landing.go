@@ -10,6 +10,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/troupe-agent/troupe/actors/internal/evidence"
 	"github.com/troupe-agent/troupe/actors/internal/host"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/git"
@@ -32,12 +33,15 @@ func Land(ctx context.Context, h *host.Host, view *messages.View, command *messa
 	if landing.Method == "tasks" && command.Message == "" {
 		options.Steps = steps(view, options.Message)
 	}
+	if altered, _ := evidence.Altered(ctx, repo, view, view.TipSHA); len(altered) > 0 { // the merge reports a branch that cannot be read
+		landing.Notes = append(landing.Notes, "a green gate proves less here, as the run "+messages.Alterations(altered))
+	}
 	merged, err := repo.Merge(ctx, options)
 	if errors.Is(err, git.ErrConflict) {
 		err = &messages.Problem{Code: messages.CodeConflict, Text: err.Error(), Exit: messages.ExitUnfinished}
 	}
 	landing.Into, landing.SHA, landing.AlreadyMerged = cmp.Or(merged.Into, "HEAD"), merged.Commit, merged.AlreadyMerged
-	landing.Notes = append(landing.Notes, merged.Notes...)
+	landing.Before, landing.Notes = merged.Before, append(landing.Notes, merged.Notes...)
 	return landing, err
 }
 

@@ -155,3 +155,15 @@ type Restore struct {
 type CloseWorkspace struct {
 	messages.Reply[[]string]
 }
+
+// Exclusive asks the journal to do something to the store while nothing else is written.
+type Exclusive struct {
+	messages.Reply[messages.Done]
+	Do func() error
+}
+
+// Inspect asks the workspace which test files and gate scripts the run has altered, by the time of its last look.
+type Inspect struct {
+	messages.Reply[[]messages.Alteration]
+	Tree string
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/troupe-agent/troupe/actors/internal/directives"
@@ -15,6 +16,7 @@ import (
 	"github.com/troupe-agent/troupe/actors/internal/tools"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/plan"
+	"github.com/troupe-agent/troupe/persistence/skills"
 	"github.com/troupe-agent/troupe/sandbox"
 	"github.com/troupe-agent/troupe/supervisor"
 )
@@ -39,11 +41,14 @@ func (l *launch) systemPrompt(command *messages.Run) (system *messages.Message, 
 			{Tag: "decisions", About: "What the operator has already decided. Do not ask again:", Text: memory.Decisions()},
 		},
 	}
+	if hosts := h.Config.Sandbox.FetchApprovedHosts; len(hosts) > 0 {
+		facts.Sections = append(facts.Sections, prompt.Section{Tag: "hosts", About: "Hosts that fetch may reach:", Text: strings.Join(hosts, " ")})
+	}
 	if len(h.Config.Harness.Metric.Command) > 0 {
 		facts.MetricGoal = h.Config.Harness.Metric.Goal
 	}
-	skills, some, err := l.skillSections(command.Skills)
-	if facts.Sections = append(facts.Sections, skills...); some {
+	sections, some, err := l.skillSections(command.Skills)
+	if facts.Sections = append(facts.Sections, sections...); some {
 		usable = append(usable, tools.NameUseSkill)
 	}
 	if len(l.Ledger.Recent(h.RepoID(), 1)) > 0 {
@@ -55,10 +60,11 @@ func (l *launch) systemPrompt(command *messages.Run) (system *messages.Message, 
 // skillSections gives the named and the always-on skills in full, and the others as an index.
 func (l *launch) skillSections(named []string) (sections []prompt.Section, some bool, err error) {
 	store, index, given := l.library().Skills(), "", map[string]bool{}
-	usable, warnings := store.Usable()
+	usable, warnings := store.List()
+	usable = slices.DeleteFunc(usable, func(skill skills.Skill) bool { return skill.State == skills.Disabled })
 	l.warn(warnings...)
 	for _, skill := range usable {
-		if skill.Always {
+		if skill.State == skills.Always {
 			named = append(named, skill.Name)
 		} else {
 			index += fmt.Sprintf("%s: %s\n", skill.Name, messages.Headline(skill.Description, 300))

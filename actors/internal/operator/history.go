@@ -1,5 +1,161 @@
 package operator
 
-import "github.com/troupe-agent/troupe/supervisor"
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
 
-func (d Desk) routeHistory(supervisor.Routes) {}
+	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/git"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+const (
+	maxMatches = 5000
+	// aroundMatch is how many bytes of a line are kept on each side of a match.
+	aroundMatch = 100
+)
+
+func (d Desk) routeHistory(routes supervisor.Routes) {
+	supervisor.Handle(routes, d.search)
+	supervisor.Handle(routes, d.remove)
+	supervisor.Handle(routes, d.pruneHistory)
+	supervisor.Handle(routes, d.pruneBranches)
+}
+
+func (d Desk) search(ctx context.Context, _ supervisor.Incoming, command *messages.Search) (messages.Found, error) {
+	found := messages.Found{Matches: []messages.Match{}}
+	pattern, literal := command.Pattern, ""
+	if !command.Regex {
+		pattern, literal = regexp.QuoteMeta(pattern), pattern
+	}
+	expression, err := regexp.Compile("(?m)" + pattern)
+	if err != nil || pattern == "" {
+		return found, messages.Refuse("%q is not a pattern to search for; give some text, or with --regex an RE2 expression", messages.Headline(command.Pattern, 80))
+	}
+	keys := []string{command.Key}
+	if command.Key == "" {
+		keys = d.Ledger.Recent(command.RepoID, 0)
+	}
+	for _, key := range keys {
+		first := len(found.Matches)
+		err := d.Ledger.Messages(key, literal, func(seq int64, message *messages.Message) {
+			for _, line := range matchingLines(expression, message, maxMatches+1-len(found.Matches)) {
+				found.Matches = append(found.Matches, messages.Match{SessionID: idOf(key), Seq: seq, Role: message.Role, Line: line})
+			}
+		})
+		slices.SortStableFunc(found.Matches[first:], func(a, b messages.Match) int { return cmp.Compare(a.Seq, b.Seq) })
+		if err != nil {
+			found.Incomplete = cmp.Or(found.Incomplete, fmt.Sprintf("session %s: %v; `troupe daemon rebuild` restores a damaged journal", idOf(key), err))
+		}
+		if found.More = len(found.Matches) > maxMatches; found.More || ctx.Err() != nil {
+			break
+		}
+	}
+	found.Matches = found.Matches[:min(len(found.Matches), maxMatches)]
+	return found, ctx.Err()
+}
+
+func matchingLines(expression *regexp.Regexp, message *messages.Message, most int) (lines []string) {
+	for _, block := range message.Blocks {
+		for text := block.Text + block.Arguments; text != "" && len(lines) < most && message.Role != messages.RoleSystem; {
+			at := expression.FindStringIndex(text)
+			if at == nil {
+				break
+			}
+			start := strings.LastIndexByte(text[:at[0]], '\n') + 1
+			rest, after, _ := strings.Cut(text[at[0]:], "\n")
+			line := text[max(start, at[0]-aroundMatch):at[0]] + rest[:min(len(rest), min(at[1]-at[0], 4*aroundMatch)+aroundMatch)]
+			lines, text = append(lines, strings.ToValidUTF8(line, "")), after
+		}
+	}
+	return lines
+}
+
+func (d Desk) remove(ctx context.Context, _ supervisor.Incoming, command *messages.Remove) (messages.Done, error) {
+	keys := slices.DeleteFunc(command.Keys, func(key string) bool { return !slices.Contains(d.Ledger.Keys(key), key) })
+	return supervisor.Ask(ctx, d.Ledger.Writer, &mail.Exclusive{Do: func() error { return d.Ledger.Remove(d.Ledger.StateDir, keys) }})
+}
+
+func (d Desk) pruneHistory(ctx context.Context, _ supervisor.Incoming, command *messages.PruneHistory) ([]messages.Pruned, error) {
+	views, err := d.views(d.Ledger.Recent(command.RepoID, 0))
+	if err != nil {
+		return nil, err
+	}
+	var keys []string
+	for _, view := range views {
+		if !view.Live && view.EndedAt.Before(command.Before) {
+			keys = append(keys, view.Key())
+		}
+	}
+	var pruned []messages.Pruned
+	_, err = supervisor.Ask(context.WithoutCancel(ctx), d.Ledger.Writer, &mail.Exclusive{Do: func() (err error) {
+		pruned, err = d.Ledger.Prune(d.Ledger.StateDir, keys)
+		return err
+	}})
+	if err != nil {
+		return nil, err
+	}
+	return pruned, nil
+}
+
+func (d Desk) pruneBranches(ctx context.Context, from supervisor.Incoming, command *messages.PruneBranches) (lines []string, err error) {
+	h, err := host.New(command.Caller, from.Peer)
+	if err != nil {
+		return nil, err
+	}
+	repo, err := h.Repo(ctx)
+	if err != nil {
+		return nil, err
+	}
+	views, err := d.views(d.Ledger.Recent(h.RepoID(), 0))
+	for _, view := range slices.Backward(views) {
+		if view.Branch == "" {
+			continue
+		}
+		said, err := d.pruneBranch(ctx, repo, &view, command.Squashed)
+		if err != nil {
+			said = append(said, "kept: "+err.Error())
+		}
+		for _, line := range said {
+			lines = append(lines, view.Branch+": "+line)
+		}
+	}
+	return lines, err
+}
+
+func (d Desk) pruneBranch(ctx context.Context, repo *git.Repo, view *messages.View, squashed bool) (said []string, err error) {
+	ctx, release := context.WithCancel(ctx)
+	defer release()
+	standing, err := repo.Standing(ctx, view.Branch, view.BaseSHA, cmp.Or(view.MergedInto, view.BaseBranch))
+	if err != nil || standing.Tip == "" {
+		return nil, err
+	}
+	if _, err := supervisor.Ask(ctx, d.Registry, &mail.Claim{Key: view.Key(), Checkout: view.Key(), Until: ctx}); err != nil {
+		return nil, err
+	}
+	target := cmp.Or(standing.Target, "HEAD")
+	if !standing.Held {
+		return []string{fmt.Sprintf("kept: not merged into %s; `troupe sessions merge %s` lands it", target, view.SessionID)}, nil
+	}
+	if view.Unmerged {
+		if _, err := d.Ledger.Amend(ctx, view.Key(), func(messages.View) ([]messages.Event, error) {
+			return mail.Events(messages.Merged{Into: target, SHA: standing.TargetTip, Method: "by_hand"}), nil
+		}); err != nil {
+			return nil, err
+		}
+		said = append(said, fmt.Sprintf("%s already has its content; recorded as merged into %[1]s", target))
+	}
+	if !standing.Reachable && !squashed {
+		return append(said, "kept: its content is merged but not its commits; --delete-squashed deletes it"), nil
+	}
+	if err := repo.DeleteBranch(ctx, view.Branch, standing.Tip); err != nil {
+		return said, err
+	}
+	return append(said, fmt.Sprintf("deleted; `git branch %s %.12s` brings it back", view.Branch, standing.Tip)), nil
+}

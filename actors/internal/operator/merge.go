@@ -31,7 +31,7 @@ func (d Desk) merge(ctx context.Context, from supervisor.Incoming, command *mess
 		return landed, err
 	}
 	_, err = d.Ledger.Amend(context.WithoutCancel(ctx), command.Key, func(messages.View) ([]messages.Event, error) {
-		return mail.Events(messages.Merged{Into: landed.Into, SHA: landed.SHA, Method: landed.Method}), nil
+		return mail.Events(landed.Event()), nil
 	})
 	if err != nil && !errors.Is(err, supervisor.ErrStopped) {
 		landed.Notes, err = append(landed.Notes, fmt.Sprintf("the merge landed but was not recorded: %v", err)), nil

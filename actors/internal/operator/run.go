@@ -3,11 +3,15 @@ package operator
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/troupe-agent/troupe/actors/internal/host"
 	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/git"
 	"github.com/troupe-agent/troupe/supervisor"
 )
 
@@ -73,32 +77,38 @@ func checkTask(command *messages.Run) error {
 	return withinLimit("task", command.Task, command.Standing)
 }
 
-// branchOff starts a new session's chain at HEAD.
+// branchOff starts a new session's chain at HEAD. A clean tree is the usual case, so it
+// is tried first: asking git beforehand would read the whole checkout twice.
 func (l *launch) branchOff(ctx context.Context, session *messages.SessionStarted, named bool) error {
 	session.Branch = "troupe/" + session.SessionID
-	head, err := l.repo.Head(ctx)
-	if err != nil {
-		return err
-	}
 	if named {
 		if taken, err := l.repo.BranchExists(ctx, session.Branch); err != nil || taken {
 			return cmp.Or[error](err, messages.Refuse("the branch %s exists; choose another --session-id", session.Branch))
 		}
 	}
-	if err := l.settleDirtyTree(ctx); err != nil {
+	var group errgroup.Group
+	group.Go(func() error {
+		head, err := l.repo.Head(ctx)
+		session.BaseBranch = head.Branch
 		return err
+	})
+	view, options := messages.View{SessionID: session.SessionID, RepoID: session.RepoID, Branch: session.Branch}, &l.start.Options
+	if options.DirtyTree = cmp.Or(options.DirtyTree, l.host.Config.Git.DirtyTree); options.DirtyTree != "ask" {
+		return cmp.Or(l.begin(ctx, view), group.Wait())
 	}
-	session.BaseBranch = head.Branch
-	return l.begin(ctx, messages.View{SessionID: session.SessionID, RepoID: session.RepoID, Branch: session.Branch, BaseSHA: head.Commit})
+	options.DirtyTree = string(git.Refuse)
+	err := l.begin(ctx, view)
+	if options.DirtyTree = ""; errors.Is(err, git.ErrDirty) {
+		if err = l.refuseDirtyTree(ctx); err == nil {
+			err = l.begin(ctx, view)
+		}
+	}
+	return cmp.Or(err, group.Wait())
 }
 
-func (l *launch) settleDirtyTree(ctx context.Context) error {
+// refuseDirtyTree names the user's changes. There are none if all that differs is what a run leaves out.
+func (l *launch) refuseDirtyTree(ctx context.Context) error {
 	const named = 3
-	options := &l.start.Options
-	if options.DirtyTree = cmp.Or(options.DirtyTree, l.host.Config.Git.DirtyTree); options.DirtyTree != "ask" {
-		return nil
-	}
-	options.DirtyTree = ""
 	dirty, err := l.repo.Dirty(ctx)
 	if err != nil || len(dirty) == 0 {
 		return err

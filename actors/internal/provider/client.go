@@ -11,6 +11,7 @@ import (
 	"time"
 	"weak"
 
+	"github.com/troupe-agent/troupe/actors/internal/outbound"
 	"github.com/troupe-agent/troupe/messages"
 )
 
@@ -28,7 +29,7 @@ type Client struct {
 // New returns a client with connections of its own. A fault in the route is reported by Complete.
 func New(route Route, format Format) *Client {
 	route.IdleTimeout = cmp.Or(max(route.IdleTimeout, 0), 5*time.Minute)
-	c := &Client{route: route, format: format, transport: newTransport(route.Env), sleep: sleep}
+	c := &Client{route: route, format: format, transport: outbound.Transport(route.Env), sleep: sleep}
 	c.encoder = encoder{
 		route: route, format: format,
 		callIDs: map[string]bool{}, unsigned: map[weak.Pointer[messages.Message]]bool{},

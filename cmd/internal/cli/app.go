@@ -89,7 +89,11 @@ func say(format string, args ...any) error {
 	return err
 }
 
-func warn(text string) { fmt.Fprintln(os.Stderr, "warning: "+render.Line(text)) }
+func warn(texts ...string) {
+	for _, text := range texts {
+		fmt.Fprintln(os.Stderr, "warning: "+render.Line(text))
+	}
+}
 
 func printJSON(value any) error { return render.JSON(os.Stdout, value, true) }
 
@@ -161,9 +165,7 @@ func (a *app) loadConfig(repository string, options messages.Options) (*config.L
 	if options.AutoApprove && loaded.Sandbox.RunCommands == "ask" {
 		loaded.Sandbox.RunCommands = "allow"
 	}
-	for _, warning := range loaded.Warnings {
-		warn(warning)
-	}
+	warn(loaded.Warnings...)
 	return loaded, nil
 }
 

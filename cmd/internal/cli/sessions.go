@@ -24,12 +24,16 @@ type listCommand struct {
 	JSON     bool `long:"json" description:"Print an array of sessions"`
 }
 
-func (c *listCommand) run(ctx context.Context, a *app) error {
+func (a *app) listHere(ctx context.Context) ([]messages.View, error) {
 	here, err := repoID(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	views, err := call(ctx, a, &messages.List{RepoID: here})
+	return call(ctx, a, &messages.List{RepoID: here})
+}
+
+func (c *listCommand) run(ctx context.Context, a *app) error {
+	views, err := a.listHere(ctx)
 	if err != nil {
 		return err
 	}
@@ -203,9 +207,7 @@ func (c *mergeCommand) run(ctx context.Context, a *app) error {
 	if c.JSON {
 		return printJSON(landing)
 	}
-	for _, note := range landing.Notes {
-		warn(note)
-	}
+	warn(landing.Notes...)
 	if landing.AlreadyMerged {
 		return say("%s already has the work of %s", render.Line(landing.Into), view.SessionID)
 	}

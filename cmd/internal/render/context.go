@@ -28,6 +28,10 @@ func (c *Conversation) showContext(body messages.Body) {
 		} else {
 			aside("context: summarised the earlier turns")
 		}
+	case messages.Inspected:
+		if len(body.Altered) > 0 {
+			c.line("%s the run %s", c.Alert("note:"), Line(messages.Alterations(body.Altered)))
+		}
 	case messages.Stopping:
 		c.block(body.Plan, diffLines, false, func(line string) string { return line })
 	case messages.AsideAnswered:

@@ -1,0 +1,65 @@
+package git
+
+import (
+	"context"
+	"errors"
+)
+
+// Standing says how much of a run's branch another branch has.
+type Standing struct {
+	// Tip is empty when the run's branch is gone. Target is the branch that it was compared with.
+	Tip, Target, TargetTip string
+	// Reachable says that the target has its commits, and Held that it has at least their content.
+	Reachable, Held bool
+}
+
+// Standing compares a run's branch with into, or with HEAD when there is no such branch.
+func (r *Repo) Standing(ctx context.Context, branch, base, into string) (Standing, error) {
+	found, err := resolve(ctx, r.git, heads+branch, heads+into, "HEAD")
+	tip, target, ref := found[0], found[1], heads+into
+	if err == nil && target.sha == "" {
+		target, ref = found[2], "HEAD"
+		into, err = r.branchOf(ctx, r.at.GitDir)
+	}
+	standing := Standing{Tip: tip.sha, Target: into, TargetTip: target.sha}
+	if err != nil || tip.sha == "" || target.sha == "" || into == branch {
+		return standing, err
+	}
+	if standing.Reachable, err = r.isAncestor(ctx, tip.sha, target.sha); err != nil || standing.Reachable {
+		standing.Held = standing.Reachable
+		return standing, err
+	}
+	since, err := r.unlanded(ctx, branch, tip.sha, base, ref, target.sha)
+	if err != nil {
+		return standing, err
+	}
+	tree, err := r.combine(ctx, r.treeOf(since), target.tree, tip.tree)
+	if standing.Held = err == nil && tree == target.tree; errors.Is(err, ErrConflict) {
+		err = nil
+	}
+	return standing, err
+}
+
+// DeleteBranch deletes a branch that is still at tip, and that no worktree has checked out.
+func (r *Repo) DeleteBranch(ctx context.Context, branch, tip string) error {
+	if at, found := r.worktreeOn(ctx, branch); found {
+		return errors.New("it is checked out in " + at.Checkout)
+	}
+	_, err := r.git.output(ctx, "update-ref", "-d", heads+branch, tip)
+	return err
+}
+
+// Altered maps each file of a commit that a later commit or tree has changed or deleted to whether it is deleted.
+func (r *Repo) Altered(ctx context.Context, from, to string) (map[string]bool, error) {
+	if from == "" {
+		return nil, nil
+	}
+	changes, err := r.changes(ctx, from, to)
+	altered := map[string]bool{}
+	for _, c := range changes {
+		if !c.from.absent() {
+			altered[c.path] = c.to.absent()
+		}
+	}
+	return altered, err
+}
