@@ -30,7 +30,7 @@ lint:
 	go vet ./...
 
 chaos: build
-	TROUPE_KILLS=1000 $(SUITE) -timeout 0 ./integration/crash -ginkgo.timeout 24h
+	TROUPE_KILLS=1000 $(SUITE) -timeout 0 ./integration/crash -v -ginkgo.timeout 24h -ginkgo.focus 'however often'
 
 bench: build
 	TROUPE_BIN=$(CURDIR)/bin/troupe CGO_ENABLED=0 go run ./integration/bench

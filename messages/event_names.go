@@ -107,3 +107,6 @@ func (HandedBack) Type() string { return "loop.finish.handed_back" }
 
 // Type implements Body.
 func (Inspected) Type() string { return "loop.inspected" }
+
+// Type implements Body.
+func (WorkSaved) Type() string { return "session.saved" }

@@ -11,7 +11,7 @@ var bodies = []Body{
 	ToolStarted{}, ToolFinished{}, GateStarted{}, GateFinished{},
 	Committed{}, TreeRead{}, Paused{}, Continued{}, Undone{}, Noted{},
 	Directed{}, AsideAnswered{}, TaskAdded{}, TaskUpdated{}, Elided{}, Compacted{}, Overflowed{}, Sampled{}, HandedBack{}, Inspected{},
-	Stopping{}, Ended{}, Merged{},
+	Stopping{}, WorkSaved{}, Ended{}, Merged{},
 }
 
 // SessionStarted is a session's first event. Its message is the system prompt.
@@ -261,6 +261,9 @@ type Stopping struct {
 	// Plan is what plan.md is about to be given.
 	Plan string `json:"plan,omitempty"`
 }
+
+// WorkSaved records that a stopping execution has made its last commit, so that only the checkout is left to give back.
+type WorkSaved struct{}
 
 // Ended closes an execution.
 type Ended struct {

@@ -2,6 +2,7 @@ package messages
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -43,9 +44,13 @@ type Check struct {
 func (r *Receipt) Apply(event Event) {
 	switch body := event.Body.(type) {
 	case ExecutionStarted:
-		r.execution, r.Altered = body, nil
+		r.execution, r.Environment, r.Altered = body, body.Environment, nil
 	case Inspected:
 		r.Altered = append([]Alteration{}, body.Altered...)
+	case Noted:
+		if strings.HasPrefix(body.Text, "container left running") || strings.HasPrefix(body.Text, "container stopped") {
+			r.Environment = append(slices.Clip(r.execution.Environment), Fact{Label: "afterwards", Value: body.Text})
+		}
 	case Merged:
 		r.merged = body
 	case GateFinished:
@@ -62,7 +67,7 @@ func (r *Receipt) Apply(event Event) {
 func (r *Receipt) Close(view View) {
 	r.SessionID, r.Status, r.Gate, r.Usage = view.SessionID, view.Status, view.Gate, view.Usage
 	r.Branch, r.BaseSHA, r.TipSHA, r.Tree = view.Branch, view.BaseSHA, view.TipSHA, view.Tree
-	if r.Environment = view.Environment; view.Usage.CacheReadTokens > 0 {
+	if view.Usage.CacheReadTokens > 0 {
 		r.CacheHitRate = float64(view.Usage.CacheReadTokens) / float64(view.Usage.PromptTokens())
 	}
 	switch {

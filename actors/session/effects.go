@@ -109,7 +109,7 @@ func (g runGate) run(ctx, interrupt context.Context, with *Wiring) []messages.Ev
 	switch {
 	case unexecutable && g.why != forCall:
 		events = append(events, stop(messages.EndGateUnexecutable,
-			"the gate `%s` does not start: %v; install it, add its directory to sandbox.extra_read_paths, or set harness.verify.command",
+			"the gate `%s` does not start: %v; install it where commands can see it, or set harness.verify.command",
 			strings.Join(g.gate.Command, " "), err).events...)
 	case g.why == forTurn && finished.Word != messages.GateUnverified:
 		events = append(events, mail.Say(messages.KindNotice, tools.Clip(gateReport(finished))))

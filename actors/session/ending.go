@@ -24,8 +24,10 @@ func (s step) windDown() move {
 		return s.abandon(s.calls[0], "the session stopped")
 	case s.busy.commit || s.busy.aside:
 		return wait
-	case !s.busy.closed:
+	case !s.Saved:
 		return move{effect: s.putAway()}
+	case !s.busy.closed && s.View.Mode == messages.ModeRun:
+		return move{effect: giveBack{tree: s.View.Tree}}
 	}
 	end := s.Stop.End(messages.Standing{
 		Gate:         s.View.Gate,
@@ -40,13 +42,11 @@ func (s step) windDown() move {
 	return record(end)
 }
 
-// putAway ends every command, commits what they left, and gives the checkout back. It is safe to repeat.
+// putAway ends every command, and saves what they left. It is safe to repeat.
 type putAway struct {
 	commit *commit
 	undo   *undo
 	plan   string
-	// tree is the last that the journal knows of.
-	tree string
 }
 
 type undo struct {
@@ -56,7 +56,7 @@ type undo struct {
 }
 
 func (s step) putAway() putAway {
-	effect := putAway{plan: s.Stop.Plan, tree: s.View.Tree}
+	effect := putAway{plan: s.Stop.Plan}
 	if s.View.Mode == messages.ModeRun && (s.View.Turn > s.FirstTurn || s.Tree.Unread) {
 		last := s.nextCommit()
 		effect.commit = &last
@@ -83,14 +83,14 @@ func (p putAway) run(ctx, interrupt context.Context, with *Wiring) (events []mes
 	if p.undo != nil {
 		events = append(events, p.undo.run(ctx, interrupt, with)...)
 	}
-	if with.Start.Mode != messages.ModeRun {
-		return events
-	}
-	last := messages.View{Tree: p.tree}
-	for _, event := range events {
-		last.Apply(event)
-	}
-	if altered, err := supervisor.Insist(ctx, with.Workspace, &mail.Inspect{Tree: last.Tree}); err == nil {
+	return append(events, messages.Event{Body: messages.WorkSaved{}})
+}
+
+// giveBack closes the chain and returns the checkout to the user. It is safe to repeat.
+type giveBack struct{ tree string }
+
+func (g giveBack) run(ctx, _ context.Context, with *Wiring) (events []messages.Event) {
+	if altered, err := supervisor.Insist(ctx, with.Workspace, &mail.Inspect{Tree: g.tree}); err == nil {
 		events = append(events, messages.Event{Body: messages.Inspected{Altered: altered}})
 	}
 	notes, err := supervisor.Insist(ctx, with.Workspace, &mail.CloseWorkspace{})

@@ -49,6 +49,8 @@ type execution struct {
 	// PauseDue is set by a commit, for an interactive run to pause on.
 	PauseDue bool
 	Stop     *messages.Stopping
+	// Saved is set once the last commit is journaled: the chain may be gone by the next replay.
+	Saved bool
 
 	Tree     treeState
 	Gate     gateState
@@ -111,6 +113,8 @@ func (s *state) applyTurn(event messages.Event) {
 		}
 	case messages.Stopping:
 		s.Stop = &body
+	case messages.WorkSaved:
+		s.Saved = true
 	}
 }
 

@@ -57,7 +57,7 @@ func (b *busy) end(work effect) {
 	switch work.(type) {
 	case openShell:
 		b.opened = true
-	case putAway:
+	case giveBack:
 		b.closed = true
 	case land:
 		b.landed = true

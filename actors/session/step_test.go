@@ -150,7 +150,9 @@ func (b *bench) outcome(work effect) []messages.Event {
 		return []messages.Event{{Body: messages.Compacted{Keep: work.keep}, Message: messages.NewText(messages.RoleUser, "summary")}}
 	case aside:
 		return mail.Events(messages.AsideAnswered{})
-	case commit, putAway:
+	case putAway:
+		return append(b.outcome(commit{}), messages.Event{Body: messages.WorkSaved{}})
+	case commit:
 		if b.tree != b.state.View.Tree {
 			return mail.Events(messages.Committed{SHA: b.next(), Tree: b.tree, Turn: b.state.View.Turn})
 		}

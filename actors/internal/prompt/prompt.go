@@ -15,6 +15,8 @@ type Facts struct {
 	Workspace, Subdir string
 	Gate              *messages.Gate
 	Confined, Offline bool
+	// MountedAt is the workspace's path in the dev container, if commands run in one.
+	MountedAt string
 	// ModelCommits is git.control = "model". MetricGoal is minimize or maximize, if there is a metric.
 	ModelCommits bool
 	MetricGoal   string
@@ -60,6 +62,9 @@ func System(facts Facts) string {
 	fmt.Fprintf(&text, "\nThe workspace is %s, and every path is relative to it.", facts.Workspace)
 	if facts.Subdir != "." {
 		fmt.Fprintf(&text, " The operator started you in its directory %s.", facts.Subdir)
+	}
+	if facts.MountedAt != "" {
+		fmt.Fprintf(&text, " Commands run in a dev container, where it is at %s; use relative paths.", facts.MountedAt)
 	}
 	if facts.Confined {
 		text.WriteString(" Commands run in a sandbox, which shows little else of the machine.")
