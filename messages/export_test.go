@@ -1,0 +1,6 @@
+package messages
+
+var (
+	Bodies    = bodies
+	BodyTypes = bodyTypes
+)
