@@ -72,6 +72,27 @@ var _ = Describe("the pause menu", func() {
 		Expect(lastRequest(w).UserText()).To(MatchRegexp(`mind the gap\s+écoute 日本語\s+écoute 日本語 again\s+mind the gap`))
 	})
 
+	It("takes each directive and goes on, and stays open on one that is refused", func() {
+		run, release := paused(look)
+		enter(run, "/tasks", "no tasks")
+		enter(run, "/retire t9", "/retire: ")
+		direct := func(directive string) {
+			GinkgoHelper()
+			run.Type(directive + "\r")
+			w.Await("s", func(view messages.View) bool { return !view.Paused })
+			pause(run)
+		}
+		direct("/task tidy the docs")
+		direct("/standing hunt for bugs")
+		enter(run, "/tasks", "t1.*tidy the docs.*t2.*hunt for bugs")
+		for _, directive := range []string{"/retire t1", "/retire t2", "/pin never touch vendor", "/compact", "/btw what is left?", "/now hurry"} {
+			direct(directive)
+		}
+		release()
+		run.Type("/continue\r").Exits(0)
+		Expect(lastRequest(w).UserText()).To(MatchRegexp(`(?s)retired task t1.*never touch vendor.*hurry`))
+	})
+
 	It("takes a steer from elsewhere as its answer", func() {
 		run, release := paused(look)
 		run.Type("half a thou").Sees("thou")
