@@ -150,7 +150,13 @@ func (b *beginning) survey(ctx context.Context) error {
 
 // seed makes the private index hold the tip, without the user's flags.
 func (b *beginning) seed(ctx context.Context) error {
-	if err := b.repo.seedIndex(ctx, b.start.indexFile(), b.tip.tree); err != nil {
+	var err error
+	if len(b.index) > 0 && len(b.staged) == 0 && b.tip.tree == b.head.tree {
+		err = copyFile(b.repo.indexFile(), b.start.indexFile()) // the user's index already holds it
+	} else {
+		err = b.repo.seedIndex(ctx, b.start.indexFile(), b.tip.tree)
+	}
+	if err != nil {
 		return err
 	}
 	b.indexed = b.tip.tree

@@ -20,15 +20,26 @@ const (
 	tokenTimeout  = time.Minute
 )
 
-// Route resolves a role's model. flag is the value of --model, or a recorded route.
-func (h *Host) Route(role, flag string) (provider.Route, error) {
+// Choose resolves a role's model, and makes sure of its key. flag is the value of --model, or a recorded route.
+func (h *Host) Choose(role, flag string) (config.Route, error) {
 	chosen, err := h.Config.Route(role, flag)
+	if err == nil {
+		err = h.Config.RequireKey(chosen.Provider, h.Caller.Keys)
+	}
+	return chosen, err
+}
+
+// Route is Choose with all that is needed to call the model.
+func (h *Host) Route(role, flag string) (provider.Route, error) {
+	chosen, err := h.Choose(role, flag)
 	if err != nil {
 		return provider.Route{}, err
 	}
-	if err := h.Config.RequireKey(chosen.Provider, h.Caller.Keys); err != nil {
-		return provider.Route{}, err
-	}
+	return h.Complete(chosen), nil
+}
+
+// Complete adds the provider's settings and the catalogue's facts to a choice. A daemon's first call reads the catalogue.
+func (h *Host) Complete(chosen config.Route) provider.Route {
 	server := h.Config.Providers[chosen.Provider]
 	model := server.Models[chosen.Model]
 	route := provider.Route{
@@ -41,7 +52,7 @@ func (h *Host) Route(role, flag string) (provider.Route, error) {
 	if len(server.TokenCommand) > 0 {
 		route.Token = (&tokenCommand{host: h, argv: server.TokenCommand}).token
 	}
-	return route, nil
+	return route
 }
 
 // overlay puts what the user says of a model over the catalogue. A cache price

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -21,7 +22,7 @@ type launch struct {
 	Desk
 	host  *host.Host
 	mode  string
-	route provider.Route
+	route func() provider.Route
 	repo  *git.Repo
 	start messages.ExecutionStarted
 	// system, if set, replaces a pruned system prompt.
@@ -40,7 +41,7 @@ func identified(launcher messages.Launcher, peer *supervisor.Peer) messages.Laun
 
 // prepare checks that the caller's settings can be honoured. model is a flag or a recorded route.
 func (d Desk) prepare(h *host.Host, mode string, launcher messages.Launcher, options messages.Options, model string) (*launch, error) {
-	route, err := h.Route(roles[mode], model)
+	chosen, err := h.Choose(roles[mode], model)
 	if err != nil {
 		return nil, err
 	}
@@ -51,8 +52,9 @@ func (d Desk) prepare(h *host.Host, mode string, launcher messages.Launcher, opt
 		return nil, messages.Refuse("commands need approval and there is no terminal to ask on; pass --auto-approve or --detach, " +
 			`set TROUPE_DETACHED_AWAY to wait, approve or deny, or set sandbox.run_commands`)
 	}
-	l := &launch{Desk: d, host: h, mode: mode, route: route}
-	l.start = messages.ExecutionStarted{Launcher: identified(launcher, h.Peer()), Options: options, Model: route.String()}
+	l := &launch{Desk: d, host: h, mode: mode, route: sync.OnceValue(func() provider.Route { return h.Complete(chosen) })}
+	go l.route() // beside git's work
+	l.start = messages.ExecutionStarted{Launcher: identified(launcher, h.Peer()), Options: options, Model: chosen.Provider + "/" + chosen.Model}
 	var fs unix.Statfs_t
 	if unix.Statfs(d.Ledger.StateDir, &fs) == nil && fs.Bavail < fs.Blocks/10 {
 		l.warn(fmt.Sprintf("the filesystem of %s has less than 10%% free", d.Ledger.StateDir))
@@ -124,7 +126,7 @@ func (l *launch) open(ctx context.Context, key string, executions int, before, a
 		return slices.Concat(before, []messages.Event{{Body: l.start, Message: l.system}}, l.notes, after), nil
 	})
 	if err == nil {
-		session := mail.Session{Start: view, Host: l.host, Route: l.route}
+		session := mail.Session{Start: view, Host: l.host, Route: l.route()}
 		_, err = supervisor.Insist(ctx, l.Registry, &mail.Launch{Session: session, Launcher: l.start.Launcher})
 	}
 	return view, err
