@@ -5,6 +5,8 @@ package actors
 import (
 	"context"
 
+	"github.com/troupe-agent/troupe/actors/container"
+	"github.com/troupe-agent/troupe/actors/internal/host"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/operator"
 	"github.com/troupe-agent/troupe/actors/journal"
@@ -18,14 +20,29 @@ import (
 // plant spawns the actors that are always there.
 func (d *Daemon) plant(life context.Context, upgraded bool) operator.Desk {
 	ledger := mail.Ledger{Store: d.store, StateDir: d.stateDir, Writer: d.root.Spawn("journal", journal.New(d.store))}
+	// The registry grows no session until a client is served, which is after both are spawned.
+	desk := operator.Desk{Ledger: ledger}
 	grow := func(branch *supervisor.Branch, s mail.Session, registry *supervisor.Ref) mail.Actors {
+		s.Docker = desk.Docker
 		wiring := session.Wiring{
 			Session: s, Ledger: ledger, Registry: registry,
-			Workspace: branch.Spawn("workspace", workspace.New(s)),
+			Workspace: branch.Spawn("workspace", onHost(s)),
 			Shell:     branch.Spawn("shell", shell.New(s)),
 		}
 		return mail.Actors{Session: branch.Spawn("session", session.New(wiring)), Shell: wiring.Shell}
 	}
 	wiring := registry.Wiring{Root: d.root, Ledger: ledger, Grow: grow, Upgraded: upgraded}
-	return operator.Desk{Ledger: ledger, Registry: d.root.Spawn("registry", registry.New(life, wiring))}
+	desk.Registry = d.root.Spawn("registry", registry.New(life, wiring))
+	desk.Docker = d.root.Spawn("docker", container.New(container.Wiring{Root: d.root, Ledger: ledger, Registry: desk.Registry}))
+	return desk
+}
+
+// onHost is the workspace actor, whose files and git stay on the host when commands run in a container.
+func onHost(s mail.Session) supervisor.Producer {
+	return func(self *supervisor.Self) supervisor.Actor {
+		if s.Start.Isolation == host.InContainer {
+			s.Start.Isolation = string(s.Host.LevelBesideContainer(self.Context()))
+		}
+		return workspace.New(s)(self)
+	}
 }

@@ -1,0 +1,109 @@
+// Package container owns the actors that lend dev containers to sessions. The docker
+// actor finds a container, or starts it, and gives each one in use an actor of its
+// own, container/<id>, which keeps its leases and stops it after the last.
+package container
+
+import (
+	"context"
+
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+// Wiring connects the docker actor to the rest of the tree.
+type Wiring struct {
+	Root     *supervisor.Branch
+	Ledger   mail.Ledger
+	Registry *supervisor.Ref
+}
+
+// New returns the docker actor. What must outlive it, or the daemon, is on disk: see record.
+func New(wiring Wiring) supervisor.Producer {
+	return func(self *supervisor.Self) supervisor.Actor {
+		return &docker{Wiring: wiring, self: self, leases: map[string]*lease{}, keepers: map[string]*kept{}}
+	}
+}
+
+type docker struct {
+	Wiring
+	self *supervisor.Self
+	// leases are by session, and keepers by container.
+	leases  map[string]*lease
+	keepers map[string]*kept
+}
+
+// lease is one execution's use of a container.
+type lease struct {
+	*mail.Lease
+	mail.Leased
+}
+
+// kept is a container's actor. It goes with its last user: a lease, or a request under way.
+type kept struct {
+	ref   *supervisor.Ref
+	stop  func()
+	users int
+}
+
+// The docker actor's messages from its own slow work.
+type (
+	enter struct {
+		messages.Reply[*supervisor.Ref]
+		id string
+	}
+	leave   struct{ id string }
+	granted struct{ *lease }
+	lapsed  struct{ *lease }
+)
+
+func (d *docker) Receive(message any) {
+	switch message := message.(type) {
+	case *mail.Lease:
+		if held := d.leases[message.Key]; held != nil && message.Launch == nil {
+			message.Respond(held.Leased, nil)
+		} else {
+			d.self.Go(func(ctx context.Context) any { return d.lend(ctx, message) })
+		}
+	case *mail.Release:
+		delete(d.leases, message.Key)
+		d.self.Go(func(ctx context.Context) any { d.release(ctx, message); return nil })
+	case *mail.ContainerLost:
+		d.self.Go(func(ctx context.Context) any { d.halt(ctx, message); return nil })
+	case granted:
+		d.leases[message.Key] = message.lease
+		message.Respond(message.Leased, nil)
+		d.self.Go(func(ctx context.Context) any { return d.outlast(ctx, message.lease) })
+	case lapsed:
+		if d.leases[message.Key] == message.lease {
+			delete(d.leases, message.Key)
+		}
+		d.leave(message.Container.ID)
+	case *enter:
+		message.Respond(d.enter(message.id), nil)
+	case leave:
+		d.leave(message.id)
+	default:
+		supervisor.Unexpected(message)
+	}
+}
+
+func (d *docker) enter(id string) *supervisor.Ref {
+	if d.keepers[id] == nil {
+		life, stop := context.WithCancel(d.self.Context())
+		branch := d.Root.Branch("container/"+short(id), nil)
+		context.AfterFunc(life, branch.Stop)
+		d.keepers[id] = &kept{ref: branch.Spawn("leases", newKeeper(d.Ledger, id)), stop: stop}
+	}
+	d.keepers[id].users++
+	return d.keepers[id].ref
+}
+
+func (d *docker) leave(id string) {
+	if kept := d.keepers[id]; kept != nil {
+		if kept.users--; kept.users == 0 {
+			kept.stop()
+			delete(d.keepers, id)
+		}
+	}
+}
