@@ -21,7 +21,7 @@ type Wiring struct {
 // New returns the docker actor. What must outlive it, or the daemon, is on disk: see record.
 func New(wiring Wiring) supervisor.Producer {
 	return func(self *supervisor.Self) supervisor.Actor {
-		return &docker{Wiring: wiring, self: self, leases: map[string]*lease{}, keepers: map[string]*kept{}}
+		return &docker{Wiring: wiring, self: self, leases: map[string]*lease{}, keepers: map[string]*kept{}, turns: map[string]chan struct{}{}}
 	}
 }
 
@@ -31,6 +31,8 @@ type docker struct {
 	// leases are by session, and keepers by container.
 	leases  map[string]*lease
 	keepers map[string]*kept
+	// turns admit one search at a time to each checkout, so that two sessions never both start its container.
+	turns map[string]chan struct{}
 }
 
 // lease is one execution's use of a container.
@@ -60,11 +62,7 @@ type (
 func (d *docker) Receive(message any) {
 	switch message := message.(type) {
 	case *mail.Lease:
-		if held := d.leases[message.Key]; held != nil && message.Launch == nil {
-			message.Respond(held.Leased, nil)
-		} else {
-			d.self.Go(func(ctx context.Context) any { return d.lend(ctx, message) })
-		}
+		d.lease(message)
 	case *mail.Release:
 		delete(d.leases, message.Key)
 		d.self.Go(func(ctx context.Context) any { d.release(ctx, message); return nil })
@@ -86,6 +84,19 @@ func (d *docker) Receive(message any) {
 	default:
 		supervisor.Unexpected(message)
 	}
+}
+
+func (d *docker) lease(request *mail.Lease) {
+	if held := d.leases[request.Key]; held != nil && request.Launch == nil {
+		request.Respond(held.Leased, nil)
+		return
+	}
+	checkout := request.Host.Location.Checkout
+	if d.turns[checkout] == nil {
+		d.turns[checkout] = make(chan struct{}, 1)
+	}
+	turn := d.turns[checkout]
+	d.self.Go(func(ctx context.Context) any { return d.lend(ctx, request, turn) })
 }
 
 func (d *docker) enter(id string) *supervisor.Ref {

@@ -96,7 +96,7 @@ func (k *keeper) detach(request *mail.Release) (note messages.Noted) {
 	switch {
 	case request.Lost:
 		// It may be back, started by the user. The next run tells by its boot whose it is.
-		note = messages.Noted{Text: "container lost: container.stop was not run"}
+		note = messages.Noted{Text: "container stopped answering: container.stop was not run"}
 	case !record.Ours:
 		note = leftRunning(false, "troupe did not start it")
 	case len(record.Sessions) > 0:
@@ -120,6 +120,7 @@ func (k *keeper) stop(h *host.Host, found container.Container) messages.Noted {
 	return messages.Noted{Text: "container stopped by container.stop"}
 }
 
+// leftRunning begins with words that the receipt looks for, as do the notes on a container that stopped.
 func leftRunning(warning bool, why string, args ...any) messages.Noted {
 	return messages.Noted{Warning: warning, Text: "container left running: " + fmt.Sprintf(why, args...)}
 }

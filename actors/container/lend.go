@@ -18,7 +18,13 @@ const stopPatience = 5 * time.Second
 
 // The methods in this file run outside the mailbox, and reach the actor's tables by message.
 
-func (d *docker) lend(ctx context.Context, request *mail.Lease) any {
+func (d *docker) lend(ctx context.Context, request *mail.Lease, turn chan struct{}) any {
+	select {
+	case turn <- struct{}{}:
+		defer func() { <-turn }()
+	case <-ctx.Done():
+		return nil
+	}
 	held, err := d.attach(ctx, request, time.Time{})
 	start := request.Host.Config.Container.Start
 	switch {
@@ -91,7 +97,7 @@ func (d *docker) release(ctx context.Context, request *mail.Release) {
 		outcome <- note
 		return leave{request.Container.ID}
 	})
-	note := messages.Noted{Text: "container stopping: container.stop goes on in the background"}
+	note := leftRunning(false, "container.stop goes on in the background")
 	select {
 	case note = <-outcome:
 	case <-time.After(stopPatience):

@@ -31,7 +31,6 @@ func (l *launch) confine(ctx context.Context, key string) error {
 	l.start.Isolation = host.InContainer
 	open := openControls(l.host, leased.Container.Setup)
 	if at := slices.IndexFunc(open, func(c control) bool { return c.demanded != "" }); at >= 0 {
-		l.unconfine(ctx, key)
 		return messages.Refuse("%s cannot be enforced in the container %s; %s", open[at].demanded, leased.Container.Name, open[at].remedy)
 	}
 	l.start.Environment = containerFacts(l.host, leased, open)
@@ -39,11 +38,12 @@ func (l *launch) confine(ctx context.Context, key string) error {
 	return nil
 }
 
-// unconfine gives a container back when the launch fails after confine, while its launcher can still stop it.
+// unconfine gives a container back when the launch fails, while its launcher can still stop it.
 func (l *launch) unconfine(ctx context.Context, key string) {
 	if l.start.Isolation != host.InContainer {
 		return
 	}
+	ctx = context.WithoutCancel(ctx)
 	if leased, err := supervisor.Insist(ctx, l.Docker, &mail.Lease{Key: key, Host: l.host}); err == nil {
 		_, _ = supervisor.Insist(ctx, l.Docker, &mail.Release{Key: key, Host: l.host, Container: leased.Container}) // a lease also lapses
 	}

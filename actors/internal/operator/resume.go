@@ -45,6 +45,7 @@ func (d Desk) resume(ctx context.Context, from supervisor.Incoming, command *mes
 		err = l.begin(ctx, view)
 	}
 	if err != nil {
+		l.unconfine(ctx, command.Key)
 		return view, err
 	}
 	l.pinGate(view.PinnedGate)

@@ -30,10 +30,11 @@ func (d Desk) run(ctx context.Context, from supervisor.Incoming, command *messag
 		return view, messages.Refuse("a session named %s exists; choose another --session-id, or continue it with `troupe resume %[1]s`", id)
 	}
 	l, err := d.prepare(h, command.Mode, command.Launcher, command.Options, command.Options.Model)
-	if err == nil {
-		err = l.claim(ctx, key)
-	}
 	if err != nil {
+		return messages.View{}, err
+	}
+	if err := l.claim(ctx, key); err != nil {
+		l.unconfine(ctx, key)
 		return messages.View{}, err
 	}
 	session := messages.SessionStarted{
@@ -45,6 +46,7 @@ func (d Desk) run(ctx context.Context, from supervisor.Incoming, command *messag
 		err = l.branchOff(ctx, &session, command.SessionID != "")
 	}
 	if err != nil {
+		l.unconfine(ctx, key)
 		return messages.View{}, err
 	}
 	return l.open(ctx, key, 0, []messages.Event{{Body: session, Message: system}}, said)
