@@ -54,8 +54,23 @@ var _ = Describe("container.start and container.stop", func() {
 	})
 
 	It("stop it when the launch is then refused", func() {
-		p.serve(scripted.Turns(), start, stop, `sandbox.protect_git = "on"`)
+		p.serve(scripted.Turns(), start, stop)
+		p.Write("README.md", "changed")
+		p.Run().Refuses("uncommitted changes")
+		Eventually(p.containers).Should(BeEmpty())
+		p.Configure(`sandbox.protect_git = "on"`)
 		p.Run().Refuses("sandbox.protect_git")
+		Eventually(p.containers).Should(BeEmpty())
+	})
+
+	It("start it once for a run and a question that begin together", func() {
+		p.serve(scripted.Turns(waitFor("go"), scripted.Finish("done")), start, stop)
+		both := []*world.Process{p.Start("run", "do the task"), p.Start("ask", "what is this?")}
+		Eventually(p.Model.Requests).Should(HaveLen(2))
+		p.Write("go", "")
+		for _, process := range both {
+			process.Exits(0)
+		}
 		Eventually(p.containers).Should(BeEmpty())
 	})
 

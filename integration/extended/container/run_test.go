@@ -2,6 +2,7 @@ package container_test
 
 import (
 	"os"
+	"strings"
 	"syscall"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -34,13 +35,12 @@ var _ = DescribeTableSubtree("a run in a dev container",
 			), route(p), list("harness.verify.command", "sh", "-c", "test -d /home/dev && grep -x 42 answer.txt"))
 
 			run := p.With("FROM_THE_HOST=1").Run().Exits(0)
-			GinkgoWriter.Print(run.Output())
 			Expect(p.results()[0]).To(Equal("exit code 3\ndev /home/dev " + mountedAt + " /bin:/extra withheld cat"))
 			Expect(p.results()[1]).NotTo(Or(ContainSubstring("FROM_THE_HOST"), ContainSubstring("MOCK_KEY"), ContainSubstring("troupe_")))
 			Expect(p.results()[2]).To(Equal("exit code 0\nok"))
 			for _, line := range []string{
-				`workspace +` + p.Repo, `sandbox +container`, `container +dev \(\w{12} on `, `mounted at ` + mountedAt, `user +dev \(uid 1000\)`,
-				`HOME +/home/dev`, `owner +you; it will be left running`, `unenforced protect_git; memory_limit_mib; .*plan and ask`, `container left running`,
+				`workspace +` + p.Repo, `sandbox +container`, `container +dev \(\w{12} on `, `mounted at +` + mountedAt, `user +dev \(uid 1000\)`,
+				`HOME +/home/dev`, `owner +you; it will be left running`, `unenforced +protect_git; memory_limit_mib; .*plan and ask`, `container left running`,
 			} {
 				Expect(run.Output()).To(MatchRegexp(line))
 			}
@@ -48,6 +48,11 @@ var _ = DescribeTableSubtree("a run in a dev container",
 			Expect(view.Status).To(Equal("passed"))
 			Expect(p.Git("show", view.Branch+":made.txt")).To(Equal("made"))
 			Expect(p.sleepers()).To(BeEmpty())
+			Expect(p.Model.Requests()[0].System).To(ContainSubstring(mountedAt))
+			Eventually(func() string {
+				return p.Read(strings.TrimSpace(p.OK("sessions", "dir", view.SessionID)) + "/receipt.json")
+			}).
+				Should(And(ContainSubstring(mountedAt), ContainSubstring("container left running")))
 		})
 
 		It("loses its processes when the daemon is killed, goes on in the same container, and loses them again when stopped", func() {
@@ -105,7 +110,7 @@ var _ = Describe("a session's commands", func() {
 	It("run in the container that container.exec names, wherever it has the checkout", func() {
 		p.do(p.engine.RunArgs("--name", "dev", "--volume", p.Repo+":/src", "--workdir", "/src")...)
 		p.serve(scripted.Turns(scripted.Run("pwd; cat README.md"), scripted.Finish("done")), p.command("container.exec", "exec", "-i", "dev"))
-		Expect(p.Run().Exits(0).Stdout()).To(MatchRegexp(`unenforced network; protect_git; hide_paths`))
+		Expect(p.Run().Exits(0).Stdout()).To(MatchRegexp(`unenforced +network; protect_git; hide_paths`))
 		Expect(p.results()[0]).To(Equal("exit code 0\n/src\nhello"))
 	})
 
@@ -213,7 +218,7 @@ var _ = Describe("a launch", func() {
 		p.up("dev", "--volume", p.Path(".git")+":"+mountedAt+"/.git:ro")
 		p.serve(scripted.Turns(scripted.Run("touch .git/planted"), scripted.Finish("done")),
 			`sandbox.protect_git = "on"`, `sandbox.network = "session"`, list("sandbox.hide_paths", p.Home+"/.ssh"))
-		Expect(p.Run().Exits(0).Stdout()).To(ContainSubstring("unenforced memory_limit_mib;"))
+		Expect(p.Run().Exits(0).Stdout()).To(MatchRegexp(`unenforced +memory_limit_mib;`))
 		Expect(p.results()[0]).To(ContainSubstring("Read-only file system"))
 	})
 })
