@@ -78,7 +78,7 @@ func (f files) awaitStop(ctx context.Context) {
 	defer os.Remove(f.stopping)
 	ctx, cancel := context.WithTimeout(ctx, stopLimit)
 	defer cancel()
-	for ctx.Err() == nil && unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == unix.EWOULDBLOCK { //nolint:errorlint // a bare errno
+	for ctx.Err() == nil && unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB) == unix.EWOULDBLOCK {
 		time.Sleep(50 * time.Millisecond)
 	}
 }

@@ -42,7 +42,7 @@ var _ = Describe("container.start and container.stop", func() {
 		first := p.Detach()
 		second := inner.Detach()
 		p.awaitWaiting()
-		Eventually(inner.Path("waiting")).Should(BeAnExistingFile())
+		Eventually(inner.Path).WithArguments("waiting").Should(BeAnExistingFile())
 		Expect(syscall.Kill(*p.Daemon().PID, syscall.SIGKILL)).To(Succeed())
 
 		p.Write("go", "")

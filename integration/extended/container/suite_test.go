@@ -119,5 +119,5 @@ func waitFor(file string) scripted.Reply {
 
 func (p project) awaitWaiting() {
 	GinkgoHelper()
-	Eventually(p.Path("waiting")).Should(BeAnExistingFile())
+	Eventually(p.Path).WithArguments("waiting").Should(BeAnExistingFile())
 }
