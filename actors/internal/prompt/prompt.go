@@ -67,7 +67,7 @@ func System(facts Facts) string {
 		fmt.Fprintf(&text, " Commands run in a dev container, where it is at %s; use relative paths.", facts.MountedAt)
 	}
 	if facts.Confined {
-		text.WriteString(" Commands run in a sandbox, which shows little else of the machine.")
+		text.WriteString(" Commands run in a sandbox, which shows little else of the machine; scratch files go in $TMPDIR.")
 	}
 	if facts.Offline {
 		text.WriteString(" It has no network.")

@@ -110,6 +110,7 @@ func newCommandLine(options *globals) commandLine {
 			panic(err) // the tags are our own
 		}
 		added.Hidden, added.SubcommandsOptional = v.hidden, v.command != nil
+		added.PassAfterNonOption = v.name == "exec" // what follows is another program's
 		parents[v.name], line.verbs[added] = added, v
 	}
 	return line
