@@ -92,9 +92,9 @@ type Sandbox struct {
 	Home               string   `json:"home" default:"auto" enum:"auto tmp cache host" doc:"HOME for commands: discarded with the run, kept per repository, or your own."`
 	ExtraReadPaths     []string `json:"extra_read_paths" is:"paths" doc:"More paths that commands may read."`
 	ExtraWritePaths    []string `json:"extra_write_paths" is:"paths" doc:"More paths that commands may write."`
-	HidePaths          []string `json:"hide_paths" is:"paths" doc:"Paths hidden from commands and file tools."`
-	MemoryLimitMiB     int      `json:"memory_limit_mib" default:"0" min:"0" max:"1073741824" is:"off" doc:"A memory limit for commands, in MiB; 0 or \"off\" sets none."`
-	AllowedHosts       []string `json:"allowed_hosts" doc:"Hosts that commands may reach."`
+	HidePaths          []string `json:"hide_paths" is:"paths" doc:"Paths hidden from commands, file tools and commits."`
+	MemoryLimitMiB     int      `json:"memory_limit_mib" default:"0" min:"0" max:"1073741824" is:"off" doc:"A limit on each process's data, in MiB; 0 or \"off\" sets none."`
+	AllowedHosts       []string `json:"allowed_hosts" doc:"Hosts that commands may reach through a proxy, as host, host:port or *.suffix; needs full isolation."`
 	FetchApprovedHosts []string `json:"fetch_approved_hosts" doc:"Hosts that the fetch tool may reach unasked."`
 }
 
@@ -168,10 +168,10 @@ type Compaction struct {
 
 // Container names a dev container.
 type Container struct {
-	Exec            []string `json:"exec" doc:"The command prefix that runs a program in the container."`
-	Runtime         []string `json:"runtime" doc:"The container runtime's command."`
-	Start           []string `json:"start" doc:"The command that starts the container."`
-	Stop            []string `json:"stop" doc:"The command that stops it."`
-	Workspace       string   `json:"workspace" doc:"The workspace's path inside it."`
+	Exec            []string `json:"exec" doc:"A command prefix that runs a program in a container of your choice, with stdin attached and no terminal."`
+	Runtime         []string `json:"runtime" doc:"The runtime's command, used in place of its socket."`
+	Start           []string `json:"start" doc:"A command that starts the container when none is running."`
+	Stop            []string `json:"stop" doc:"A command that stops a container that troupe started, after its last run."`
+	Workspace       string   `json:"workspace" doc:"The checkout's absolute path inside the container."`
 	WorktreeBaseDir string   `json:"worktree_base_dir" is:"inert" doc:"Where its worktrees go."`
 }

@@ -92,7 +92,7 @@ func advice(k *key, n *node, path, name string) string {
 	_, isTable := n.value.(table)
 	switch {
 	case k.typ == reflect.TypeFor[Provider]() && name == "api_key":
-		return "put the key in secrets.toml, or name its variable in api_key_env"
+		return "put the key in secrets.toml (`troupe config set --secret`), or name its variable in api_key_env"
 	case k.typ == reflect.TypeFor[Model]() && isTable:
 		return `a model id with a dot needs quotes, as in models."gpt-4.1"`
 	}

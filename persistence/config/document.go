@@ -81,7 +81,7 @@ type syntaxError struct {
 
 func (e *syntaxError) Error() string { return e.place + ": " + e.cause.Error() }
 
-func readDocument(path string) (*node, error) {
+func readFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, unreadable(path, err)
@@ -93,6 +93,14 @@ func readDocument(path string) (*node, error) {
 	}
 	if len(data) > maxFileBytes {
 		return nil, fmt.Errorf("%s is larger than %d MiB, the limit for a config file", path, maxFileBytes>>20)
+	}
+	return data, nil
+}
+
+func readDocument(path string) (*node, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return nil, err
 	}
 	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
 		return nil, unreadable(path, err)

@@ -3,7 +3,6 @@ package config
 import (
 	"errors"
 	"io/fs"
-	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -17,6 +16,8 @@ type Sources struct {
 	Files      []string  // from --config; a later file wins
 	Preset     string    // from --preset; "none" selects none
 	Flags      []Setting // a later one wins
+
+	unsaved map[string]*node // stands in for the files that an edit is about to replace
 }
 
 // Setting is a key that a flag sets. Value is a string, bool, number or []string.
@@ -48,7 +49,7 @@ func Load(s Sources) (*Loaded, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Loaded{env: s.Env, secrets: readSecrets(filepath.Join(dirs.Config, "secrets.toml"))}
+	l := &Loaded{env: s.Env, secrets: readSecrets(dirs.Path(Secrets, ""))}
 	layers, err := s.layers(dirs)
 	if err != nil {
 		return nil, err
@@ -75,15 +76,19 @@ func Load(s Sources) (*Loaded, error) {
 
 func (s Sources) layers(dirs Dirs) ([]layer, error) {
 	type file struct{ layer, path string }
-	files := []file{{"global", filepath.Join(dirs.Config, "config.toml")}}
+	files := []file{{"global", dirs.Path(Global, "")}}
 	if s.Repository != "" {
-		files = append(files, file{"repo", filepath.Join(dirs.RepoDir(s.Repository), "config.toml")})
+		files = append(files, file{"repo", dirs.Path(Repo, s.Repository)})
 	}
 	for _, path := range s.Files {
 		files = append(files, file{"file", path})
 	}
 	var layers []layer
 	for _, f := range files {
+		if root := s.unsaved[f.path]; root != nil {
+			layers = append(layers, layer{f.layer, root})
+			continue
+		}
 		root, err := readDocument(f.path)
 		if isMissing(err) && f.layer != "file" {
 			continue
@@ -107,17 +112,39 @@ func isMissing(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
 }
 
-// splitKey splits a dotted key at the dots outside double quotes.
-func splitKey(dotted string) []string {
-	quoted := false
-	parts := strings.FieldsFunc(dotted, func(r rune) bool {
-		quoted = quoted != (r == '"')
-		return r == '.' && !quoted
-	})
-	for i, part := range parts {
-		parts[i] = strings.Trim(part, `"`)
+// splitKey splits a dotted key at the dots outside quotes. Unlike TOML, it lets a bare part hold any character.
+func splitKey(key string) []string {
+	var open rune
+	escaped := false
+	var parts []string
+	start := 0
+	for i, r := range key + "." {
+		switch {
+		case escaped:
+			escaped = false
+		case open == '"' && r == '\\':
+			escaped = true
+		case r == open:
+			open = 0
+		case open == 0 && (r == '"' || r == '\''):
+			open = r
+		case open == 0 && r == '.':
+			parts, start = append(parts, unquoted(strings.TrimSpace(key[start:i]))), i+1
+		}
+	}
+	if start <= len(key) { // a quote was left open
+		parts = append(parts, key[start:])
 	}
 	return parts
+}
+
+func unquoted(part string) string {
+	if root, err := parse("", []byte("part = "+part)); err == nil {
+		if text, ok := root.child("part").value.(string); ok {
+			return text
+		}
+	}
+	return part
 }
 
 // nest makes a document that sets one key to a Go value.

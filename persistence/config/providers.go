@@ -34,6 +34,16 @@ func findWellKnown(name string) (wellKnown, bool) {
 	return wellKnown{}, false
 }
 
+// WellKnown gives the usual settings of a provider that needs no table. APIKeyEnv is empty if it needs no key.
+func WellKnown(name string) (Provider, bool) {
+	known, ok := findWellKnown(name)
+	usual := Provider{Backend: known.backend, BaseURL: known.baseURL}
+	if known.hosted {
+		usual.APIKeyEnv = known.variable
+	}
+	return usual, ok
+}
+
 // environmentLayers defines the well-known providers that have a variable or a stored key.
 func (l *Loaded) environmentLayers() []layer {
 	var layers []layer
@@ -92,6 +102,7 @@ func ollamaURL(value string) (string, bool) {
 
 // completeProviders fills in the well-known providers, and refuses any other that is incomplete.
 func (l *Loaded) completeProviders() error {
+	const bothAtOnce = "; `troupe connect NAME --base-url URL` sets both"
 	for _, name := range slices.Sorted(maps.Keys(l.Providers)) {
 		p, path := l.Providers[name], join("providers", name)
 		known, _ := findWellKnown(name)
@@ -101,9 +112,9 @@ func (l *Loaded) completeProviders() error {
 		case name == "" || strings.Contains(name, "/"):
 			fault = "needs a name without a slash, as provider/model splits at the first one"
 		case p.Backend == "":
-			fault = `has no backend; add backend = "openai" (or "anthropic", or "responses")`
+			fault = `has no backend; add backend = "openai" (or "anthropic", or "responses")` + bothAtOnce
 		case p.BaseURL == "":
-			fault = `has no base_url; add the server's address, such as base_url = "http://127.0.0.1:8080/v1"`
+			fault = `has no base_url; add the server's address, such as base_url = "http://127.0.0.1:8080/v1"` + bothAtOnce
 		}
 		if fault != "" {
 			return fmt.Errorf("%s: %s %s", l.origins[path].node.place(), clip(path), fault)

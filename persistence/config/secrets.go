@@ -82,9 +82,9 @@ func (l *Loaded) Keys() (map[string]string, error) {
 	}
 	keys := map[string]string{}
 	for name, p := range l.Providers {
-		key, source := l.secrets.keys[name], l.secrets.path
-		if value := strings.TrimSpace(lookup(l.env, p.APIKeyEnv)); value != "" && p.APIKeyEnv != "" {
-			key, source = value, p.APIKeyEnv
+		key, source := l.secrets.keys[name], l.KeySource(name)
+		if source != "" && source == p.APIKeyEnv {
+			key = strings.TrimSpace(lookup(l.env, source))
 		}
 		if strings.ContainsFunc(key, func(r rune) bool { return !unicode.IsPrint(r) }) {
 			return nil, fmt.Errorf("the key for provider %s in %s holds a line break or an invisible character; copy it again", join("", name), source)
@@ -94,6 +94,17 @@ func (l *Loaded) Keys() (map[string]string, error) {
 		}
 	}
 	return keys, nil
+}
+
+// KeySource names the variable or file that a provider's key comes from, or is "".
+func (l *Loaded) KeySource(provider string) string {
+	if variable := l.Providers[provider].APIKeyEnv; variable != "" && strings.TrimSpace(lookup(l.env, variable)) != "" {
+		return variable
+	}
+	if l.secrets.keys[provider] != "" {
+		return l.secrets.path
+	}
+	return ""
 }
 
 // RequireKey refuses a provider that needs a key and has none in keys. One needs
@@ -107,5 +118,5 @@ func (c *Config) RequireKey(provider string, keys map[string]string) error {
 	if variable == "" || keys[provider] != "" || len(p.TokenCommand) > 0 {
 		return nil
 	}
-	return fmt.Errorf("no key for provider %s: set %s, or put api_key under [providers.%[1]s] in secrets.toml", join("", provider), variable)
+	return fmt.Errorf("no key for provider %s: set %s, or put api_key under [providers.%[1]s] in secrets.toml, as `troupe connect %[1]s` does", join("", provider), variable)
 }

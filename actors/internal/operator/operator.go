@@ -42,6 +42,7 @@ func (d Desk) Route(routes supervisor.Routes) {
 	supervisor.Handle(routes, d.shells)
 	supervisor.Handle(routes, d.merge)
 	d.routeSandbox(routes)
+	d.routeSetup(routes)
 	d.routeHistory(routes)
 }
 

@@ -66,7 +66,13 @@ func (c *Client) newRequest(ctx context.Context, body body, credential string) (
 	}
 	request.Body, _ = request.GetBody()
 	request.ContentLength = body.length
-	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}, "User-Agent": {"troupe"}}
+	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"text/event-stream"}}
+	return request, c.identify(request, credential)
+}
+
+// identify adds the headers that every request to the provider carries.
+func (c *Client) identify(request *http.Request, credential string) error {
+	request.Header.Set("User-Agent", "troupe")
 	if password, _ := request.URL.User.Password(); request.URL.User != nil {
 		request.SetBasicAuth(request.URL.User.Username(), password)
 	}
@@ -76,10 +82,10 @@ func (c *Client) newRequest(ctx context.Context, body body, credential string) (
 	}
 	for name, values := range request.Header {
 		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(values[0]) {
-			return nil, fmt.Errorf("the header %q cannot be sent; check the key and extra_headers for line breaks and control characters", name)
+			return fmt.Errorf("the header %q cannot be sent; check the key and extra_headers for line breaks and control characters", name)
 		}
 	}
-	return request, nil
+	return nil
 }
 
 // send uses the transport directly, so that no redirect can take the key elsewhere.

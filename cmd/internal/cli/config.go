@@ -48,9 +48,10 @@ func selectEntries(loaded *config.Loaded, keys []string) ([]config.Entry, error)
 	}
 	var selected []config.Entry
 	for _, key := range keys {
+		key = config.Canonical(key)
 		under := slices.DeleteFunc(slices.Clone(all), func(entry config.Entry) bool { return entry.Key != key && !strings.HasPrefix(entry.Key, key+".") })
 		if len(under) == 0 {
-			return nil, messages.Refuse("there is no setting under %q; `troupe config show` lists them all", key)
+			return nil, cmp.Or[error](config.CheckKey(key), messages.Refuse("there is no setting under %q; `troupe config show` lists them all", key))
 		}
 		selected = append(selected, under...)
 	}
@@ -74,11 +75,4 @@ func showEntries(loaded *config.Loaded, keys []string, descriptions bool) error 
 		_, err = os.Stdout.WriteString(text.String())
 	}
 	return err
-}
-
-func setupVerbs() []verb {
-	return []verb{
-		{name: "config", summary: "Inspect the settings", examples: []string{"troupe config show"}},
-		{name: "config show", command: &configShowCommand{}, summary: "Show each setting and where its value came from", examples: []string{"troupe config show", "troupe config show sandbox --descriptions"}},
-	}
 }

@@ -1,6 +1,140 @@
 package cli
 
-import "context"
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/troupe-agent/troupe/cmd/internal/render"
+	"github.com/troupe-agent/troupe/cmd/internal/terminal"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/config"
+	"github.com/troupe-agent/troupe/persistence/git"
+	"github.com/troupe-agent/troupe/persistence/starter"
+)
+
+type initCommand struct {
+	Yes       bool   `long:"yes" short:"y" description:"Take every step without asking"`
+	Ecosystem string `long:"ecosystem" choice:"go" choice:"node" choice:"py" choice:"rust" description:"Whose advice and ignores to add; by default, those of the manifests found"`
+}
+
+func (c *initCommand) run(ctx context.Context, a *app) error { return c.prepare(ctx, a, ".") }
 
 // initRepository is the set-up wizard, for the repository that holds dir.
-func (a *app) initRepository(_ context.Context, _ string) error { return nil }
+func (a *app) initRepository(ctx context.Context, dir string) error {
+	return new(initCommand).prepare(ctx, a, dir)
+}
+
+// initStep is a change that the user has agreed to. None is made until every question is answered.
+type initStep func() (done string, err error)
+
+func (c *initCommand) prepare(ctx context.Context, a *app, dir string) error {
+	at, err := git.Locate(ctx, git.Local, dir)
+	if err != nil {
+		return err
+	}
+	if !c.Yes && !terminal.Present() {
+		return messages.Refuse("there is no terminal to ask on; pass --yes to take every step")
+	}
+	sources := config.Sources{Env: os.Environ(), Repository: at.Repository(), Files: a.Config}
+	gate, steps, err := c.settleGate(ctx, a, at, sources)
+	if err != nil {
+		return err
+	}
+	for _, propose := range []func() (starter.Addition, error){
+		func() (starter.Addition, error) { return starter.Ignores(at.Checkout, c.Ecosystem) },
+		func() (starter.Addition, error) { return starter.Instructions(at.Checkout, c.Ecosystem, gate) },
+	} {
+		addition, err := propose()
+		if err != nil {
+			warn(err.Error() + "; it is left alone")
+			continue
+		}
+		offered, err := c.offer(ctx, addition)
+		if err != nil {
+			return err
+		}
+		steps = append(steps, offered...)
+	}
+	for _, step := range steps {
+		done, err := step()
+		if err != nil {
+			return err
+		}
+		fmt.Println(render.Line(done))
+	}
+	if len(steps) == 0 {
+		return say("nothing to add")
+	}
+	return nil
+}
+
+// settleGate returns the verify command, and the step that saves it if the config has none.
+func (c *initCommand) settleGate(ctx context.Context, a *app, at git.Location, sources config.Sources) (argv []string, steps []initStep, err error) {
+	loaded, err := config.Load(sources)
+	if err != nil {
+		return nil, nil, err
+	}
+	if own := loaded.Harness.Verify.Command; len(own) > 0 {
+		return own, nil, nil
+	}
+	gate, err := a.findGate(ctx, loaded, at, at.Checkout)
+	if err != nil {
+		return nil, nil, err
+	}
+	accepted := gate != nil
+	if accepted && !c.Yes {
+		fmt.Fprintf(os.Stderr, "%s suggests the verify command: %s\n", render.Line(gate.Source), render.Plain(starter.Script(gate.Command)))
+		accepted, err = agree(ctx, "Use it?")
+	}
+	switch {
+	case err != nil:
+	case accepted:
+		argv = gate.Command
+	case c.Yes:
+		warn(`no verify command was found; set one with: troupe config set --repo harness.verify.command '["make", "test"]'`)
+	default:
+		var script string
+		if script, err = enquire(ctx, "Command that checks this project (Enter skips): "); script != "" {
+			argv = []string{"sh", "-ec", script}
+		}
+	}
+	if err != nil || argv == nil {
+		return nil, nil, err
+	}
+	return argv, []initStep{func() (string, error) {
+		saved, err := sources.Save(config.Repo, config.Set("harness.verify.command", argv))
+		return fmt.Sprintf("saved the verify command (%s) in %s", starter.Script(argv), saved.Path), err
+	}}, nil
+}
+
+func (c *initCommand) offer(ctx context.Context, addition starter.Addition) ([]initStep, error) {
+	if addition.Text == "" {
+		return nil, nil
+	}
+	if !c.Yes {
+		fmt.Fprintf(os.Stderr, "\n    %s\n", strings.ReplaceAll(render.Plain(addition.Text), "\n", "\n    "))
+		if agreed, err := agree(ctx, "Add this to "+addition.Name+"?"); !agreed {
+			return nil, err
+		}
+	}
+	return []initStep{func() (string, error) {
+		if err := addition.Append(); err != nil {
+			return "", fmt.Errorf("cannot add to %s: %w; mend that and run `troupe init` again", addition.Name, err)
+		}
+		return fmt.Sprintf("added %s to %s; commit it before a run", render.Count(strings.Count(addition.Text, "\n"), "line"), addition.Name), nil
+	}}, nil
+}
+
+// findGate returns the gate that a run started in dir would pin, or nil.
+func (a *app) findGate(ctx context.Context, loaded *config.Loaded, at git.Location, dir string) (*messages.Gate, error) {
+	settings, err := json.Marshal(loaded.Config)
+	if err != nil {
+		return nil, err
+	}
+	return call(ctx, a, &messages.FindGate{Caller: messages.Caller{
+		Dir: dir, Env: os.Environ(), Config: settings, Checkout: at.Checkout, GitDir: at.GitDir, CommonDir: at.CommonDir,
+	}})
+}
