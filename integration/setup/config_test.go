@@ -23,6 +23,7 @@ var _ = Describe("config", func() {
 		Entry("no limit", "budget.max_usd", "-1", "-1"),
 		Entry("a switch", "git.auto_merge", "true", "true"),
 		Entry("a list", "harness.verify.command", `["go","test"]`, `["go", "test"]`),
+		Entry("inside a free-form table", "presets.cheap.budget.max_usd", "0.5", "0.5"),
 		Entry("quoted text", "git.commit.name", `"名 前"`, "名 前"),
 	)
 	It("keeps a repository's setting to it and out of its checkout, and says when that hides a global one", func() {

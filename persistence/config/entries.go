@@ -26,6 +26,20 @@ type Entry struct {
 // TOML writes the value on one line. It is "" for an unset key, as TOML has no null.
 func (e Entry) TOML() string { return inline(e.Value) }
 
+// Inside returns the entry for a key within this one's free-form table.
+func (e Entry) Inside(key string) (Entry, bool) {
+	rest, found := strings.CutPrefix(key, e.Key+".")
+	if !found {
+		return Entry{}, false
+	}
+	for _, name := range splitKey(rest) {
+		entries, _ := e.Value.(map[string]any)
+		e.Value = entries[name]
+	}
+	e.Key = key
+	return e, e.Value != nil
+}
+
 // Entries lists every key in order, with secrets masked.
 func (l *Loaded) Entries() []Entry {
 	entries := l.appendEntries(nil, schema(), reflect.ValueOf(l.Config), "")

@@ -50,6 +50,11 @@ func selectEntries(loaded *config.Loaded, keys []string) ([]config.Entry, error)
 	for _, key := range keys {
 		key = config.Canonical(key)
 		under := slices.DeleteFunc(slices.Clone(all), func(entry config.Entry) bool { return entry.Key != key && !strings.HasPrefix(entry.Key, key+".") })
+		for _, entry := range all {
+			if inner, found := entry.Inside(key); found {
+				under = append(under, inner)
+			}
+		}
 		if len(under) == 0 {
 			return nil, cmp.Or[error](config.CheckKey(key), messages.Refuse("there is no setting under %q; `troupe config show` lists them all", key))
 		}

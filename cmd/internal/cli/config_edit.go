@@ -82,7 +82,7 @@ func (a *app) warnOfOverride(ctx context.Context, saved config.Saved, key string
 	if err != nil {
 		return
 	}
-	entries, _ := selectEntries(loaded, []string{key}) // a key inside a free-form table has no entry
+	entries, _ := selectEntries(loaded, []string{key}) // a key that has no entry hides nothing
 	for _, entry := range entries {
 		switch own := strings.HasPrefix(entry.Source, saved.Path+":"); {
 		case entry.Key != key:
