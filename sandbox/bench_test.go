@@ -18,7 +18,7 @@ func openForBenchmark(b *testing.B, level sandbox.Level, dir string) *sandbox.Ja
 }
 
 func BenchmarkOpen(b *testing.B) {
-	for _, level := range []sandbox.Level{sandbox.Full, sandbox.None} {
+	for _, level := range []sandbox.Level{sandbox.Full, sandbox.Partial, sandbox.None} {
 		b.Run(string(level), func(b *testing.B) {
 			dir := b.TempDir()
 			for b.Loop() {

@@ -96,6 +96,20 @@ var _ = Describe("Full isolation", func() {
 		succeeds(jail, "touch .config/other")
 	})
 
+	It("hides what appears, or is saved anew, while the jail is open", func() {
+		policy.Hide = []string{write(policy.Dir+"/.env", "canary"), policy.Dir + "/later/file", policy.Dir + "/keys"}
+		jail := open(policy)
+		Expect(os.Rename(write(policy.Dir+"/saved", "canary"), policy.Dir+"/.env")).To(Succeed())
+		write(policy.Dir+"/later/file", "canary")
+		write(policy.Dir+"/keys/one", "canary")
+		fails(jail, "cat .env", "cat later/file", "cat keys/one", "touch keys/two")
+	})
+
+	It("shows no thread of the helper, as those have the host's network and an OOM score", func() {
+		script := `for id in $(seq $(($$ - 1))); do for f in net/dev oom_score_adj task/$id/net/dev; do ! cat /proc/$id/$f /proc/1/task/$id/$f 2>/dev/null; done; done; true`
+		Expect(succeeds(open(policy), script)).To(BeEmpty())
+	})
+
 	It("reaches a workspace by the link that names it", func() {
 		link(home+"/shortcut", "project")
 		policy.Dir, policy.Write = home+"/shortcut", []string{home + "/shortcut"}
@@ -136,7 +150,7 @@ var _ = Describe("Full isolation", func() {
 
 	DescribeTable("refuses the call", func(call, answer string) {
 		jail := open(policy)
-		Expect(succeeds(jail, "cat /proc/1/cmdline")).To(HavePrefix("troupe-jail"))
+		Expect(succeeds(jail, "echo $PPID")).To(Equal("1\n"))
 		Expect(attempted(jail, call)).To(Equal(answer))
 		succeeds(jail, "true")
 	},

@@ -26,10 +26,11 @@ const closeTimeout = 5 * time.Second
 // Jail is the Runner that confines commands by a Policy. Its commands may run at the
 // same time, and share their files, network and process table.
 type Jail struct {
-	conn    *wire.Conn
-	dir     string
-	scratch string
-	done    chan struct{}
+	conn     *wire.Conn
+	dir      string
+	scratch  string
+	landlock int
+	done     chan struct{}
 
 	mu      sync.Mutex
 	lastID  uint64
@@ -39,7 +40,11 @@ type Jail struct {
 // Open has launch start a helper, and returns once the policy is in force.
 // The context bounds the opening alone.
 func Open(ctx context.Context, policy Policy, launch Launch) (*Jail, error) {
-	if policy.Level != Full && policy.Level != None {
+	return open(ctx, policy, launch, plan)
+}
+
+func open(ctx context.Context, policy Policy, launch Launch, plan func(Policy) (*wire.Setup, error)) (*Jail, error) {
+	if policy.Level != Full && policy.Level != Partial && policy.Level != None {
 		return nil, fmt.Errorf("open the sandbox: unknown isolation %q", policy.Level)
 	}
 	conn, err := connect(ctx, policy.Level, launch)
@@ -47,18 +52,20 @@ func Open(ctx context.Context, policy Policy, launch Launch) (*Jail, error) {
 		return nil, err
 	}
 	setup, err := plan(policy) // while the helper starts up
-	if err != nil {
-		conn.Close()
-		return nil, fmt.Errorf("open the sandbox: %w", err)
-	}
 	j := &Jail{conn: conn, dir: policy.Dir, scratch: string(setup.Scratch), done: make(chan struct{}), waiting: map[uint64]*process{}}
-	if err = j.setUp(ctx, setup); err == nil {
+	if err == nil {
+		err = j.setUp(ctx, setup)
+	}
+	if err == nil {
 		go j.receive()
 		return j, nil
 	}
 	j.end()
-	if failure, ok := errors.AsType[*wire.Failure](err); ok && failure.Denied {
+	switch failure, ok := errors.AsType[*wire.Failure](err); {
+	case ok && failure.Denied && policy.Level == Full:
 		return nil, unavailable(os.DirFS("/"), failure.Message)
+	case ok && failure.Denied:
+		return nil, fmt.Errorf("partial %w: it needs Linux 5.13 or later, with seccomp, and with landlock in the lsm= boot option (%s)", ErrUnavailable, failure.Message)
 	}
 	return nil, fmt.Errorf("open the sandbox: %w", err)
 }
@@ -96,6 +103,7 @@ func (j *Jail) setUp(ctx context.Context, setup *wire.Setup) error {
 	case reply.Failure != nil:
 		return reply.Failure
 	}
+	j.landlock = reply.Landlock
 	return nil
 }
 
@@ -127,7 +135,7 @@ func (j *Jail) sendStart(id uint64, command Command) error {
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join("/", j.dir, dir)
 	}
-	start := wire.Start{Argv: wire.Convert[wire.Raw](command.Argv), Env: wire.Convert[wire.Raw](command.Env), Dir: wire.Raw(dir)}
+	start := wire.Start{Argv: wire.Convert[wire.Raw](command.Argv), Env: wire.Convert[wire.Raw](command.Env), Dir: wire.Raw(dir), Terminal: command.Terminal}
 	var fds []int
 	for i, stream := range []*os.File{command.Stdin, command.Stdout, command.Stderr} {
 		if stream != nil {
@@ -162,8 +170,13 @@ func (j *Jail) receive() {
 	defer j.end()
 	for {
 		var reply wire.Reply
-		if _, err := j.conn.Receive(&reply); err != nil {
+		fds, err := j.conn.Receive(&reply)
+		if err != nil {
 			return
+		}
+		var files []*os.File
+		for _, fd := range fds {
+			files = append(files, os.NewFile(uintptr(fd), "from the jail"))
 		}
 		j.mu.Lock()
 		p := j.waiting[reply.ID]
@@ -177,6 +190,7 @@ func (j *Jail) receive() {
 		case reply.Failure != nil:
 			p.started <- reply.Failure
 		default:
+			p.files = files
 			p.started <- nil
 		}
 	}
@@ -218,6 +232,8 @@ type process struct {
 	started chan error
 	exited  chan struct{}
 	code    int
+	// files answer a request that starts no command.
+	files []*os.File
 }
 
 func (p *process) awaitStart(ctx context.Context) error {

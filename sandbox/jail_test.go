@@ -211,7 +211,7 @@ var _ = DescribeTableSubtree("A jail", func(level sandbox.Level) {
 			Expect(err).To(MatchError(context.Canceled))
 		})
 	})
-}, Entry("at full", sandbox.Full), Entry("at none", sandbox.None))
+}, Entry("at full", sandbox.Full), Entry("at partial", sandbox.Partial), Entry("at none", sandbox.None))
 
 var _ = Describe("Open", func() {
 	It("refuses a policy that it cannot follow, and says why", func() {
@@ -243,6 +243,6 @@ var _ = Describe("Open", func() {
 
 	It("says that isolation is unavailable where namespaces are denied", func() {
 		policy, _ := newPolicy(sandbox.Full)
-		Expect(attempted(open(policy), "open")).To(HavePrefix(sandbox.ErrUnavailable.Error()))
+		Expect(attempted(open(policy), "open")).To(HavePrefix("full " + sandbox.ErrUnavailable.Error()))
 	})
 })

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -15,33 +16,41 @@ import (
 
 const privateHome = inside.OwnDir + "/home"
 
-// plan turns a policy into the helper's orders.
+// plan turns a policy into the helper's orders. Even after a failure they name the scratch directory to remove.
 func plan(policy Policy) (*wire.Setup, error) {
+	setup := &wire.Setup{Version: wire.Version, HostNetwork: policy.HostNetwork, MemoryMiB: policy.MemoryLimitMiB}
 	for _, path := range slices.Concat(policy.Write, policy.Read, policy.Hide, []string{policy.Dir, policy.Home}) {
 		if path != "" && !filepath.IsAbs(path) {
-			return nil, fmt.Errorf("%q is not an absolute path", path)
+			return setup, fmt.Errorf("%q is not an absolute path", path)
 		}
 	}
-	setup := &wire.Setup{Version: wire.Version, HostNetwork: policy.HostNetwork, MemoryMiB: policy.MemoryLimitMiB}
 	env := parseEnvironment(policy.Env)
 	home, err := makeHome(&policy, setup)
 	if err != nil {
-		return nil, fmt.Errorf("make its HOME: %w", err)
+		return setup, fmt.Errorf("make its HOME: %w", err)
 	}
 	v := newView(env["HOME"])
-	if policy.Level == Full {
-		v.addSystem(policy.HostNetwork)
+	if policy.Level != None {
+		v.addSystem(policy.HostNetwork || policy.Level == Partial)
 		if err := v.addPolicy(policy); err != nil {
-			return nil, err
+			return setup, err
 		}
 	}
 	if policy.Toolchains {
 		addToolchains(v, env, policy)
 	}
 	env.moveHome(home)
-	if policy.Level == Full {
+	switch policy.Level {
+	case Full:
 		env.dropUnwritable(v)
 		setup.Mounts = v.ordered()
+		setup.Hidden = wire.Convert[wire.Raw](v.watched)
+	case Partial:
+		env.dropUnwritable(v)
+		env["TMPDIR"] = string(setup.Scratch) + "/tmp"
+		if setup.Rules, err = v.rules(); err != nil {
+			return setup, err
+		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		setup.Env = append(setup.Env, wire.Raw(name+"="+env[name]))
@@ -50,16 +59,22 @@ func plan(policy Policy) (*wire.Setup, error) {
 }
 
 func makeHome(policy *Policy, setup *wire.Setup) (string, error) {
-	switch {
-	case policy.Home != "":
-		policy.Write = append(slices.Clip(policy.Write), policy.Home)
-		return policy.Home, os.MkdirAll(policy.Home, 0o700)
-	case policy.Level == Full:
+	if policy.Level == Partial || policy.Level == None && policy.Home == "" {
+		scratch, err := os.MkdirTemp("", "troupe-jail-")
+		if err != nil {
+			return "", err
+		}
+		setup.Scratch, policy.Write = wire.Raw(scratch), append(slices.Clip(policy.Write), scratch)
+		policy.Home = cmp.Or(policy.Home, scratch+"/home")
+		if err := os.Mkdir(scratch+"/tmp", 0o700); err != nil {
+			return "", err
+		}
+	}
+	if policy.Home == "" {
 		return privateHome, nil
 	}
-	home, err := os.MkdirTemp("", "troupe-home-")
-	setup.Scratch = wire.Raw(home)
-	return home, err
+	policy.Write = append(slices.Clip(policy.Write), policy.Home)
+	return policy.Home, os.MkdirAll(policy.Home, 0o700)
 }
 
 // addSystem lays out what every jail has.
@@ -130,12 +145,16 @@ func (v *view) addPolicy(policy Policy) error {
 	for _, p := range reads {
 		v.grant(p, wire.ReadOnly)
 	}
-	for _, path := range policy.Hide {
-		if p := resolve(path); path != "" && p.err == nil {
-			v.hidden = append(v.hidden, p)
+	v.hide(policy.Hide)
+	return nil
+}
+
+func (v *view) hide(paths []string) {
+	for _, path := range paths {
+		if path != "" {
+			v.hidden = append(v.hidden, resolve(path))
 		}
 	}
-	return nil
 }
 
 // resolveAll takes the root as its directories, less those that a jail has of its own.

@@ -7,6 +7,10 @@ const (
 	// Full gives commands their own namespaces, a root that shows only what the
 	// policy names, no capabilities, and a system call filter.
 	Full Level = "full"
+	// Partial needs no namespaces. Landlock keeps commands to the policy's paths, beside the
+	// system call filter. They share the host's network and process table, and a Read path
+	// inside a Write path is writable. Open refuses a Hide path inside a Write path.
+	Partial Level = "partial"
 	// None confines nothing. Commands still end with their jail.
 	None Level = "none"
 )
@@ -24,10 +28,12 @@ type Policy struct {
 	Env []string
 	// Write paths must exist. A missing Read path is skipped.
 	Write, Read []string
-	// Hide masks files and directories, even under Read and Write. What does not
-	// exist when the jail opens cannot be masked.
+	// Hide masks files and directories, even under Read and Write. One that appears
+	// or is replaced while the jail is open is masked as the next command starts.
 	Hide        []string
 	HostNetwork bool
+	// Proxied says that Env names a way out of the private network, so package managers may download.
+	Proxied bool
 	// Toolchains adds what PATH points at, with its libraries and package caches, read-only.
 	Toolchains bool
 	// Home is a host directory, made if missing, to use as HOME. Empty means a temporary one.

@@ -16,6 +16,8 @@ type Command struct {
 	Env []string
 	// A nil stream is the null device. The caller still owns, and closes, the files.
 	Stdin, Stdout, Stderr *os.File
+	// Terminal makes Stdin, which came from Jail.Terminal, the controlling terminal.
+	Terminal bool
 }
 
 // Runner is the one interface through which any command runs.

@@ -53,6 +53,12 @@ func attempt(what string, args []string) error {
 	case "open":
 		_, err := sandbox.Open(context.Background(), sandbox.Policy{Level: sandbox.Full}, sandbox.LaunchHere)
 		return err
+	case "datagram pair":
+		_, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+		return err
+	case "stream pair":
+		_, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+		return err
 	case "pty":
 		_, err := os.OpenFile("/dev/ptmx", os.O_RDWR, 0)
 		return err
@@ -134,6 +140,9 @@ func open(policy sandbox.Policy) *sandbox.Jail {
 	GinkgoHelper()
 	if policy.Level == sandbox.Full && fullIsolation != nil {
 		Skip("this host denies namespaces: unshare: " + fullIsolation.Error())
+	}
+	if _, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION); policy.Level == sandbox.Partial && errno != 0 {
+		Skip("this kernel has no Landlock: " + errno.Error())
 	}
 	jail := must(sandbox.Open(context.Background(), policy, sandbox.LaunchHere))
 	DeferCleanup(jail.Close)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -20,6 +21,7 @@ var installRoots = [][2]string{
 	{"MISE_DATA_DIR", ".local/share/mise"}, {"UV_PYTHON_INSTALL_DIR", ".local/share/uv/python"},
 	{"COREPACK_HOME", ".cache/node/corepack"}, {"GOROOT"}, {"JAVA_HOME"},
 	{"SSL_CERT_FILE"}, {"NODE_EXTRA_CA_CERTS"}, {"REQUESTS_CA_BUNDLE"}, {"CURL_CA_BUNDLE"},
+	{"SSL_CERT_DIR"}, {"PIP_CERT"}, {"GIT_SSL_CAINFO"}, {"CARGO_HTTP_CAINFO"}, {"npm_config_cafile"}, {"NPM_CONFIG_CAFILE"},
 }
 
 var (
@@ -54,7 +56,7 @@ func addToolchains(v *view, env environment, policy Policy) {
 	t.addGo()
 	t.addCargo()
 	t.addPython()
-	if policy.Level != Full {
+	if policy.Level == None {
 		return
 	}
 	for _, dir := range filepath.SplitList(env["PATH"]) {
@@ -149,12 +151,14 @@ func (t toolchains) addPrefix(prefix string) {
 
 // showCache shows a cache of packages. With a network, downloads go to a layer over it that ends with the jail.
 func (t toolchains) showCache(path string) {
-	if t.showTree(path) && t.policy.HostNetwork {
+	if t.showTree(path) && t.policy.Level == Full && !t.offline() {
 		t.mounts[resolve(path).path] = wire.Mount{Kind: wire.Layered, Optional: true}
 	}
 }
 
-func (t toolchains) offline() bool { return t.policy.Level == Full && !t.policy.HostNetwork }
+func (t toolchains) offline() bool {
+	return t.policy.Level == Full && !t.policy.HostNetwork && !t.policy.Proxied
+}
 
 func (t toolchains) addGo() {
 	// The settings of `go env -w` go over as variables, less those with a password in a URL.
@@ -170,6 +174,12 @@ func (t toolchains) addGo() {
 	delete(t.env, "GOMODCACHE")
 	if t.showCache(cache); exists(cache) && (t.policy.Level == None || t.visible(resolve(cache).path)) {
 		t.env["GOMODCACHE"] = cache
+	}
+	if t.policy.Level == Partial && t.env["GOMODCACHE"] != "" && t.kindAt(resolve(cache).path) != wire.Writable {
+		// With no layer to take downloads, the cache becomes the first source of one under HOME.
+		delete(t.env, "GOMODCACHE")
+		source := url.URL{Scheme: "file", Path: filepath.Join(cache, "cache/download")}
+		t.env["GOPROXY"] = source.String() + "," + cmp.Or(t.env["GOPROXY"], "https://proxy.golang.org,direct")
 	}
 	if t.offline() && !strings.HasPrefix(t.env["GOPROXY"], "file:") {
 		t.env["GOPROXY"] = "off"

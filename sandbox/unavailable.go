@@ -12,7 +12,7 @@ import (
 )
 
 // ErrUnavailable means that this host denies what the level needs.
-var ErrUnavailable = errors.New("full isolation is unavailable")
+var ErrUnavailable = errors.New("isolation is unavailable")
 
 // refusedByKernel goes by the text, as the error may have come from another process.
 func refusedByKernel(launchErr error) bool {
@@ -42,7 +42,7 @@ func unavailable(host fs.FS, refusal string) error {
 	case strings.Contains(refusal, syscall.ENOSYS.Error()):
 		cause = "the kernel lacks a system call; use Linux 5.12 or later"
 	}
-	return fmt.Errorf("%w: %s (%s)", ErrUnavailable, cause, refusal)
+	return fmt.Errorf("full %w: %s (%s)", ErrUnavailable, cause, refusal)
 }
 
 // inContainer looks for the read-only /proc/sys that container runtimes mount. The kernel

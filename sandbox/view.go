@@ -21,6 +21,8 @@ type view struct {
 	home     string
 	writable []string
 	hidden   []place
+	// watched are the hidden paths that commands would see but for a mask, now or once they exist.
+	watched []string
 	// guarded paths must still be the same files, under the same names, when the jail ends.
 	guarded []string
 }
@@ -111,6 +113,9 @@ func (v *view) guard(p place) {
 func (v *view) ordered() []wire.Mount {
 	slices.SortFunc(v.hidden, func(a, b place) int { return strings.Compare(a.path, b.path) })
 	for _, p := range v.hidden {
+		if v.visible(p.path) {
+			v.watched = append(v.watched, p.path)
+		}
 		v.mask(p)
 	}
 	// A mount point cannot be renamed, but a directory or a link on the way to it could be.
@@ -158,7 +163,7 @@ func resolve(path string) place {
 		}
 		info, err := os.Lstat(next)
 		if err != nil {
-			return place{path: filepath.Clean(path), err: err}
+			return place{path: filepath.Join(next, filepath.Join(names...)), err: err}
 		}
 		if info.Mode().Type() != fs.ModeSymlink {
 			p.path, p.mode = next, info.Mode()

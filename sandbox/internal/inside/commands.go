@@ -19,6 +19,7 @@ import (
 type commands struct {
 	conn      *wire.Conn
 	env       []string
+	hidden    []string
 	memoryMiB int
 	null      int
 	forked    chan struct{}
@@ -34,7 +35,7 @@ func newCommands(setup *wire.Setup, conn *wire.Conn) (*commands, error) {
 		return nil, fmt.Errorf("open %s: %w", os.DevNull, err)
 	}
 	c := &commands{
-		conn: conn, env: wire.Convert[string](setup.Env), memoryMiB: setup.MemoryMiB, null: null,
+		conn: conn, env: wire.Convert[string](setup.Env), hidden: wire.Convert[string](setup.Hidden), memoryMiB: setup.MemoryMiB, null: null,
 		forked: make(chan struct{}, 1), running: map[int]uint64{},
 	}
 	go c.reapForever()
@@ -63,6 +64,9 @@ func (c *commands) fork(request *wire.Start, fds []int) (int, error) {
 	if err := unix.Access(dir+"/.", unix.X_OK); err != nil {
 		return 0, fmt.Errorf("cannot enter %q: %w", dir, err)
 	}
+	if err := maskAnew(c.hidden); err != nil {
+		return 0, err
+	}
 	streams := []uintptr{uintptr(c.null), uintptr(c.null), uintptr(c.null)}
 	for i, given := range request.Streams {
 		if given && len(fds) == 0 {
@@ -77,7 +81,7 @@ func (c *commands) fork(request *wire.Start, fds []int) (int, error) {
 	if err == nil {
 		program, argv := c.limited(program, argv)
 		pid, err = syscall.ForkExec(program, argv, &syscall.ProcAttr{
-			Dir: dir, Env: env, Files: streams, Sys: &syscall.SysProcAttr{Setsid: true},
+			Dir: dir, Env: env, Files: streams, Sys: &syscall.SysProcAttr{Setsid: true, Setctty: request.Terminal},
 		})
 	}
 	if errno, ok := errors.AsType[unix.Errno](err); ok {

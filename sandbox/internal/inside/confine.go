@@ -26,7 +26,7 @@ func confine(setup *wire.Setup) error {
 	if err := dropPrivileges(); err != nil {
 		return denied("drop privileges", err)
 	}
-	return denied("filter system calls", filterSyscalls())
+	return denied("filter system calls", filterSyscalls(nil))
 }
 
 // denied marks the failure of a step that no policy can do without.

@@ -41,6 +41,16 @@ func (c *commands) kill(id uint64) {
 	})
 }
 
+func (c *commands) signal(id uint64, signal unix.Signal) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for pid, command := range c.running {
+		if command == id {
+			_ = unix.Kill(-pid, signal)
+		}
+	}
+}
+
 // killAll returns once no descendant is left.
 func (c *commands) killAll() {
 	c.mu.Lock()
@@ -55,7 +65,9 @@ func (c *commands) killAll() {
 func killTrees(chosen func(child process) bool) {
 	killed := map[int]bool{}
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
-		before, children := len(killed), childrenByParent()
+		before := len(killed)
+		var children map[int][]process
+		unconfined(func() { children = childrenByParent() }) // /proc shows this thread only what it may trace
 		var doomed []process
 		for _, child := range children[os.Getpid()] {
 			if chosen(child) {

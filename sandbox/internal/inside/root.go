@@ -94,7 +94,8 @@ func mount(m wire.Mount) error {
 	case wire.Terminals:
 		return attach(newFilesystem("devpts", unix.MOUNT_ATTR_NOSUID, "ptmxmode=666", "mode=620"))
 	case wire.Processes:
-		if err := attach(newFilesystem("proc", plain|unix.MOUNT_ATTR_NOEXEC)); err != nil {
+		// This hides the helper, whose other threads would show the host's network and take an OOM score.
+		if err := attach(newFilesystem("proc", plain|unix.MOUNT_ATTR_NOEXEC, "hidepid=ptraceable")); err != nil {
 			return err
 		}
 		return guardProc(at)
@@ -102,6 +103,30 @@ func mount(m wire.Mount) error {
 		return errors.Join(os.MkdirAll(path.Dir(at), 0o755), os.Symlink(string(m.Target), at))
 	}
 	return errOlder
+}
+
+// maskAnew covers the hidden paths that have come to be since the last command. An editor
+// that saves a file by renaming another over it takes the earlier mask away.
+func maskAnew(hidden []string) (err error) {
+	for _, name := range hidden {
+		var stat unix.Statx_t
+		if unix.Statx(unix.AT_FDCWD, name, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_TYPE, &stat) != nil || stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0 {
+			continue
+		}
+		unconfined(func() {
+			var tree int
+			if stat.Mode&unix.S_IFMT == unix.S_IFDIR {
+				tree, err = newFilesystem("tmpfs", readOnly, "mode=755")
+			} else {
+				tree, err = cloneTree(forbiddenFile, readOnly)
+			}
+			err = attachTree(tree, err, name)
+		})
+		if err != nil {
+			return fmt.Errorf("cannot hide %q: %w", name, err)
+		}
+	}
+	return nil
 }
 
 // guardProc covers the kernel's own entries. They go by the user id alone, so that root
@@ -113,7 +138,7 @@ func guardProc(proc string) error {
 	}
 	for _, entry := range entries {
 		revealing := slices.Contains([]string{"keys", "key-users", "timer_list", "sched_debug"}, entry.Name())
-		if entry.Type() == os.ModeSymlink || !revealing && os.Getuid() != 0 && entry.Name() != "sys" {
+		if entry.Type() == os.ModeSymlink || entry.Name() == "1" || !revealing && os.Getuid() != 0 && entry.Name() != "sys" {
 			continue
 		}
 		info, err := entry.Info()

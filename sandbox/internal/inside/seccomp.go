@@ -46,14 +46,15 @@ const (
 type program = []unix.SockFilter
 
 // filterSyscalls installs the deny list on this thread, for every command to inherit.
-func filterSyscalls() error {
+// more comes first: it starts with the call's number loaded, and so leaves what it passes on.
+func filterSyscalls(more program) error {
 	native, ok := map[string]uint32{
 		"amd64": unix.AUDIT_ARCH_X86_64, "arm64": unix.AUDIT_ARCH_AARCH64, "riscv64": unix.AUDIT_ARCH_RISCV64,
 	}[runtime.GOARCH]
 	if !ok {
 		return fmt.Errorf("there is no filter for %s", runtime.GOARCH)
 	}
-	filter := denyList(native)
+	filter := denyList(native, more)
 	header := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
 	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&header))); errno != 0 {
 		return errno
@@ -61,13 +62,14 @@ func filterSyscalls() error {
 	return nil
 }
 
-func denyList(native uint32) program {
+func denyList(native uint32, more program) program {
 	allow, forbid, absent := verdict(unix.SECCOMP_RET_ALLOW), refuse(unix.EPERM), refuse(unix.ENOSYS)
 	noUserNamespace := slices.Concat(load(argument0), when(hasBits, unix.CLONE_NEWUSER, forbid), allow)
 	return slices.Concat(
 		// Another architecture numbers its calls differently, and would pass by the list.
 		load(architecture), unless(native, verdict(unix.SECCOMP_RET_KILL_PROCESS)),
 		load(callNumber), when(atLeast, firstX32, absent),
+		more,
 		among(forbiddenCalls, forbid),
 		among(absentCalls, absent),
 		among([]uint32{unix.SYS_CLONE, unix.SYS_UNSHARE}, noUserNamespace),
@@ -83,6 +85,27 @@ func denyList(native uint32) program {
 			load(argument2), unless(0, forbid), load(argument2+highHalf), unless(0, forbid), allow)),
 		allow,
 	)
+}
+
+// sharedHostList closes some of what namespaces would, and this version of Landlock does not.
+func sharedHostList(landlock int) program {
+	const everyProcess, typeBits = ^uint32(0), 0xf
+	allow, forbid := verdict(unix.SECCOMP_RET_ALLOW), refuse(unix.EPERM)
+	helper := uint32(unix.Getpid())
+	list := when(equals, unix.SYS_KILL, slices.Concat(load(argument0), among([]uint32{helper, -helper, everyProcess}, forbid), allow))
+	if landlock < LandlockTruncate {
+		list = append(list, when(equals, unix.SYS_TRUNCATE, forbid)...)
+	}
+	if landlock < LandlockSockets {
+		// A socket such as Docker's or the session bus would run anything, unconfined.
+		// A pair of datagram sockets could be aimed at one too.
+		list = slices.Concat(list,
+			when(equals, unix.SYS_SOCKET, slices.Concat(load(argument0), when(equals, unix.AF_UNIX, forbid), load(callNumber))),
+			when(equals, unix.SYS_SOCKETPAIR, slices.Concat(
+				load(argument1), program{{Code: unix.BPF_ALU | unix.BPF_AND | unix.BPF_K, K: typeBits}},
+				among([]uint32{unix.SOCK_STREAM, unix.SOCK_SEQPACKET}, allow), forbid)))
+	}
+	return list
 }
 
 func load(offset uint32) program {

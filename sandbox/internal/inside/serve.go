@@ -43,14 +43,18 @@ func serve(level string) {
 	if _, err := conn.Receive(&first); err != nil || first.Setup == nil {
 		return
 	}
-	defer RemoveScratch(string(first.Setup.Scratch))
-	commands, err := setUp(level, first.Setup, conn)
+	defer unconfined(func() { RemoveScratch(string(first.Setup.Scratch)) })
+	landlock, err := setUp(level, first.Setup)
+	var commands *commands
+	if err == nil {
+		commands, err = newCommands(first.Setup, conn)
+	}
 	if err != nil {
 		_ = conn.Send(wire.Reply{Failure: failure(err)})
 		return
 	}
 	defer commands.killAll()
-	_ = conn.Send(wire.Reply{})
+	_ = conn.Send(wire.Reply{Landlock: landlock})
 	for {
 		var request wire.Request
 		fds, err := conn.Receive(&request)
@@ -61,6 +65,14 @@ func serve(level string) {
 			commands.start(request.ID, request.Start, fds)
 		case request.Kill != nil:
 			commands.kill(request.ID)
+		case request.Signal != nil:
+			commands.signal(request.ID, unix.Signal(*request.Signal))
+		case request.Socket != nil:
+			fd, err := unix.Socket(*request.Socket, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+			hand(conn, request.ID, err, fd)
+		case request.Terminal != nil:
+			master, slave, err := openTerminal()
+			hand(conn, request.ID, err, master, slave)
 		default:
 			_ = conn.Send(wire.Reply{ID: request.ID, Failure: failure(errOlder)})
 		}
@@ -72,22 +84,65 @@ func serve(level string) {
 
 var errOlder = errors.New("the run was started by another version of troupe: stop it and resume it")
 
-func setUp(level string, setup *wire.Setup, conn *wire.Conn) (*commands, error) {
-	var err error
+// setUp returns the version of Landlock that it put in force, if any.
+func setUp(level string, setup *wire.Setup) (landlock int, err error) {
 	switch {
 	case setup.Version != wire.Version:
 		err = errOlder
-	case level == "none" && len(setup.Mounts) == 0:
-		err = unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+	case level == "none" && len(setup.Mounts) == 0 && len(setup.Rules) == 0:
+		err = adoptOrphans()
+	case level == "partial" && len(setup.Rules) > 0:
+		return restrict(setup)
 	case level == "full" && len(setup.Mounts) > 0 && os.Getpid() == 1:
 		err = confine(setup)
 	default:
 		err = fmt.Errorf("a helper started for isolation %q cannot enforce this policy", level)
 	}
+	return 0, err
+}
+
+func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
+// unconfined does work on a thread that has the helper's first privileges. The runtime
+// never clones a locked thread, so every other one has them.
+func unconfined(work func()) {
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		work()
+	}()
+	<-done
+}
+
+// hand answers a request with descriptors, and lets go of them.
+func hand(conn *wire.Conn, id uint64, err error, fds ...int) {
 	if err != nil {
-		return nil, err
+		_ = conn.Send(wire.Reply{ID: id, Failure: failure(err)})
+		return
 	}
-	return newCommands(setup, conn)
+	_ = conn.Send(wire.Reply{ID: id}, fds...)
+	for _, fd := range fds {
+		unix.Close(fd)
+	}
+}
+
+// openTerminal is unconfined because Landlock cannot grant one terminal of the host's without the operator's.
+func openTerminal() (master, slave int, err error) {
+	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
+	unconfined(func() {
+		if master, err = unix.Open("/dev/ptmx", flags, 0); err != nil {
+			return
+		}
+		if err = unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0); err == nil {
+			peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, flags)
+			if slave = int(peer); errno == 0 {
+				return
+			}
+			err = errno
+		}
+		unix.Close(master)
+	})
+	return master, slave, err
 }
 
 func failure(err error) *wire.Failure {
@@ -110,7 +165,7 @@ func closeInherited() {
 	}
 }
 
-// RemoveScratch removes a temporary HOME, read-only directories and all.
+// RemoveScratch removes a jail's temporary files, read-only directories and all.
 func RemoveScratch(dir string) {
 	if os.RemoveAll(dir) == nil {
 		return

@@ -6,7 +6,7 @@ import "encoding/base64"
 
 // Version changes when an older helper would misread a message. The helper is the
 // launcher's binary, which may be older than the daemon's.
-const Version = 1
+const Version = 2
 
 // Request goes to the helper. Exactly one pointer is set, and Setup comes first.
 type Request struct {
@@ -15,6 +15,12 @@ type Request struct {
 	Setup *Setup    `json:",omitempty"`
 	Start *Start    `json:",omitempty"`
 	Kill  *struct{} `json:",omitempty"`
+	// Signal goes to the command's process group.
+	Signal *int `json:",omitempty"`
+	// Socket asks for a TCP socket of this address family, in the commands' network.
+	Socket *int `json:",omitempty"`
+	// Terminal asks for the master and the slave of a new terminal.
+	Terminal *struct{} `json:",omitempty"`
 }
 
 // Setup describes the jail. The helper answers once it is in force.
@@ -22,7 +28,13 @@ type Setup struct {
 	Version int
 	Env     []Raw
 	// Mounts make up the root, parents first. There are none without namespaces.
-	Mounts      []Mount
+	Mounts []Mount
+	// Hidden paths are masked anew before a command if they have appeared or been replaced.
+	Hidden []Raw
+	// Rules are all that commands may reach under Landlock.
+	Rules []Rule
+	// MaxLandlock, if set, forgoes what later versions of Landlock offer.
+	MaxLandlock int
 	HostNetwork bool
 	MemoryMiB   int
 	// Scratch is a host directory that the helper removes as it exits.
@@ -35,6 +47,8 @@ type Start struct {
 	Dir       Raw
 	// Streams says which of stdin, stdout and stderr come with the message, in that order.
 	Streams [3]bool
+	// Terminal makes stdin the program's controlling terminal.
+	Terminal bool
 }
 
 // Reply answers the request with the same ID. An empty one means success.
@@ -42,6 +56,8 @@ type Reply struct {
 	ID      uint64   `json:",omitempty"`
 	Failure *Failure `json:",omitempty"`
 	Exit    *int     `json:",omitempty"`
+	// Landlock is the version in force, in the answer to a Setup with Rules.
+	Landlock int `json:",omitempty"`
 }
 
 // Failure is a request that came to nothing.
@@ -65,6 +81,13 @@ type Mount struct {
 	Optional bool `json:",omitempty"`
 }
 
+// Rule grants a path, which holds no symbolic link, and all below it.
+type Rule struct {
+	// Kind is ReadOnly, Writable, Device or Listable.
+	Kind Kind
+	Path Raw
+}
+
 // Kind says what a Mount puts at its path.
 type Kind string
 
@@ -77,6 +100,7 @@ const (
 	Private   Kind = "private"   // an empty writable directory
 	EmptyDir  Kind = "empty"     // an empty read-only directory
 	Forbidden Kind = "forbidden" // a file that cannot be opened
+	Listable  Kind = "list"      // the names in the host's tree, in a Rule only
 	Link      Kind = "link"      // a symbolic link
 	Processes Kind = "proc"      // the jail's own process table
 	Terminals Kind = "devpts"    // the jail's own terminals

@@ -1,0 +1,103 @@
+package inside
+
+import (
+	"cmp"
+	"fmt"
+
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+
+	"github.com/troupe-agent/troupe/sandbox/internal/wire"
+)
+
+// The first versions of Landlock to control each thing.
+const (
+	LandlockRename   = 2
+	LandlockTruncate = 3
+	landlockIoctl    = 5
+	LandlockSignals  = 6
+	LandlockSockets  = 9
+)
+
+const (
+	readRights   = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSReadDir
+	deviceRights = ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev
+	fileRights   = deviceRights | ll.AccessFSExecute | ll.AccessFSResolveUnix
+	writeRights  = (ll.AccessFSResolveUnix<<1 - 1) &^ (ll.AccessFSMakeChar | ll.AccessFSMakeBlock | ll.AccessFSIoctlDev)
+)
+
+// restrict confines this thread, and so the commands, with no namespaces. It returns Landlock's version.
+func restrict(setup *wire.Setup) (int, error) {
+	version, err := ll.LandlockGetABIVersion()
+	if err != nil {
+		return 0, denied("find Landlock", err)
+	}
+	version = min(version, cmp.Or(setup.MaxLandlock, version))
+	handled := handledBy(version)
+	ruleset, err := ll.LandlockCreateRuleset(&handled, 0)
+	if err != nil {
+		return 0, denied("make a Landlock ruleset", err)
+	}
+	defer unix.Close(ruleset)
+	for _, rule := range setup.Rules {
+		// A rule that cannot be added only takes away, which for a path to read may be right.
+		if err := grant(ruleset, rule, handled.HandledAccessFS); err != nil && rule.Kind == wire.Writable {
+			return 0, fmt.Errorf("make %q writable: %w", rule.Path, err)
+		}
+	}
+	if err := cmp.Or(adoptOrphans(), unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0), shedCapabilities()); err != nil {
+		return 0, denied("drop privileges", err)
+	}
+	if err := ll.LandlockRestrictSelf(ruleset, 0); err != nil {
+		return 0, denied("enter Landlock", err)
+	}
+	return version, denied("filter system calls", filterSyscalls(sharedHostList(version)))
+}
+
+func handledBy(version int) ll.RulesetAttr {
+	handled := ll.RulesetAttr{HandledAccessFS: ll.AccessFSRefer - 1}
+	for since, right := range map[int]uint64{
+		LandlockRename: ll.AccessFSRefer, LandlockTruncate: ll.AccessFSTruncate,
+		landlockIoctl: ll.AccessFSIoctlDev, LandlockSockets: ll.AccessFSResolveUnix,
+	} {
+		if version >= since {
+			handled.HandledAccessFS |= right
+		}
+	}
+	if version >= LandlockSignals {
+		handled.Scoped = ll.ScopeSignal | ll.ScopeAbstractUnixSocket
+	}
+	return handled
+}
+
+func grant(ruleset int, rule wire.Rule, handled uint64) error {
+	fd, err := locate(string(rule.Path))
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	var stat unix.Stat_t
+	if err := unix.Fstat(fd, &stat); err != nil {
+		return err
+	}
+	rights := handled & map[wire.Kind]uint64{
+		wire.ReadOnly: readRights, wire.Writable: writeRights, wire.Device: deviceRights, wire.Listable: ll.AccessFSReadDir,
+	}[rule.Kind]
+	if stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+		rights &= fileRights
+	}
+	return ll.LandlockAddPathBeneathRule(ruleset, &ll.PathBeneathAttr{AllowedAccess: rights, ParentFd: fd}, 0)
+}
+
+// shedCapabilities leaves root only its right to other users' files, within what Landlock
+// grants: in a container, the checkout often belongs to the user outside.
+func shedCapabilities() error {
+	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	var sets [2]unix.CapUserData
+	if err := unix.Capget(&header, &sets[0]); err != nil {
+		return err
+	}
+	kept := sets[0].Effective & (1 << unix.CAP_DAC_OVERRIDE)
+	sets = [2]unix.CapUserData{{Permitted: kept, Effective: kept}}
+	return cmp.Or(unix.Capset(&header, &sets[0]), unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0))
+}

@@ -1,0 +1,74 @@
+package sandbox_test
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	"github.com/troupe-agent/troupe/sandbox"
+)
+
+var _ = Describe("Partial isolation", func() {
+	var (
+		policy sandbox.Policy
+		home   string
+	)
+	BeforeEach(func() { policy, home = newPolicy(sandbox.Partial) })
+
+	It("has temporary files of its own, which end with it", func() {
+		jail := open(policy)
+		file := strings.TrimSpace(succeeds(jail, "echo > /dev/null; echo > /dev/stderr; mktemp"))
+		Expect(file).To(BeAnExistingFile())
+		Expect(jail.Close()).To(Succeed())
+		Expect(file).NotTo(BeAnExistingFile())
+	})
+
+	It("reads around what is hidden in a read-only tree, even if it comes later", func() {
+		policy.Read = append(policy.Read, home)
+		policy.Hide = []string{write(home+"/a/b/secret", "canary"), home + "/a/later"}
+		write(home+"/a/b/plain", "plain")
+		link(home+"/a/alias", "b/secret")
+		jail := open(policy)
+		write(home+"/a/later", "canary")
+		fails(jail, "cat ../a/b/secret", "cat ../a/alias", "cat ../a/later", "ln ../a/b/secret here", "cat /etc/shadow")
+		Expect(succeeds(jail, "cat ../a/b/plain")).To(Equal("plain"))
+	})
+
+	It("refuses to hide a path inside a writable one", func() {
+		policy.Hide = []string{policy.Dir + "/.env"}
+		Expect(policy.Enforceable()).To(MatchError(sandbox.ErrCannotHide))
+		Expect(sandbox.Open(context.Background(), policy, sandbox.LaunchHere)).Error().To(MatchError(sandbox.ErrCannotHide))
+	})
+
+	DescribeTable("holds on an older Landlock, or names the gap", func(version int) {
+		open(policy) // skips where there is none
+		jail, gaps, err := sandbox.OpenWithLandlock(policy, version)
+		Expect(err).NotTo(HaveOccurred())
+		defer jail.Close()
+		secret, socket := write(home+"/secret", "canary"), must(net.Listen("unix", home+"/socket"))
+		defer socket.Close()
+		other := exec.Command("sleep", "600")
+		Expect(other.Start()).To(Succeed())
+		defer func() { _ = other.Process.Kill(); _ = other.Wait() }()
+
+		succeeds(jail, "echo made > file; mkdir dir; mv file dir")
+		fails(jail, "cat "+secret, "echo x > "+secret, "rm "+secret, "touch ../beside", "ls ..", "kill -0 $PPID",
+			fmt.Sprintf("cat /proc/%d/environ", other.Process.Pid), fmt.Sprintf("cat /proc/%d/root%s", os.Getpid(), secret), "cat /proc/$PPID/environ")
+		Expect(contents(secret)).To(Equal("canary"))
+		Expect(attempted(jail, "dial", "unix", home+"/socket")).To(MatchRegexp("not permitted|permission denied"))
+		Expect(attempted(jail, "loopback")).To(Equal("<nil>"))
+		Expect(attempted(jail, "stream pair")).To(Equal("<nil>"))
+		Expect(attempted(jail, "user namespace")).To(Equal("operation not permitted"))
+		Expect(attempted(jail, "packet socket")).To(ContainSubstring("not supported"))
+		Expect(attempted(jail, "datagram pair") != "<nil>").To(Equal(slices.Contains(gaps, "cannot use named unix sockets")))
+		_, code := run(jail, "sh", "-c", fmt.Sprint("kill -0 ", other.Process.Pid))
+		Expect(code == 0).To(Equal(slices.Contains(gaps, "can signal your other processes")))
+	}, Entry(nil, 1), Entry(nil, 4), Entry(nil, 6), Entry(nil, 9))
+})
