@@ -30,6 +30,7 @@ type Jail struct {
 	dir      string
 	scratch  string
 	landlock int
+	shared   bool
 	done     chan struct{}
 
 	mu      sync.Mutex
@@ -52,7 +53,10 @@ func open(ctx context.Context, policy Policy, launch Launch, plan func(Policy) (
 		return nil, err
 	}
 	setup, err := plan(policy) // while the helper starts up
-	j := &Jail{conn: conn, dir: policy.Dir, scratch: string(setup.Scratch), done: make(chan struct{}), waiting: map[uint64]*process{}}
+	j := &Jail{
+		conn: conn, dir: policy.Dir, shared: policy.Level != Full || policy.HostNetwork,
+		scratch: string(setup.Scratch), done: make(chan struct{}), waiting: map[uint64]*process{},
+	}
 	if err == nil {
 		err = j.setUp(ctx, setup)
 	}

@@ -31,6 +31,9 @@ func (j *Jail) Signal(command Process, signal syscall.Signal) {
 	}
 }
 
+// SharesNetwork says whether the jail's commands have the host's network.
+func (j *Jail) SharesNetwork() bool { return j.shared }
+
 // Dial connects to a TCP address as the jail's commands would.
 func (j *Jail) Dial(ctx context.Context, address netip.AddrPort) (net.Conn, error) {
 	socket, to, err := j.socket(ctx, address)

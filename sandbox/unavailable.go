@@ -36,7 +36,7 @@ func unavailable(host fs.FS, refusal string) error {
 		cause = "this container denies namespaces, as Docker does by default; start it with " +
 			"`--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`"
 	case setting("kernel/apparmor_restrict_unprivileged_userns") == "1":
-		cause = "AppArmor restricts user namespaces, as on Ubuntu 24.04; run `troupe system apparmor install`"
+		cause = "AppArmor restricts user namespaces, as on Ubuntu 24.04; run `troupe system apparmor install` as root"
 	case setting("kernel/unprivileged_userns_clone") == "0":
 		cause = "user namespaces are turned off; run `sysctl kernel.unprivileged_userns_clone=1`"
 	case strings.Contains(refusal, syscall.ENOSYS.Error()):

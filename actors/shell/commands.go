@@ -65,7 +65,7 @@ func (s *shell) run(call *tools.RunCommand) {
 		if how == interrupted {
 			result.Text = "The operator interrupted this command.\n" + result.Text
 		}
-		result.Events = started.events
+		result.Events = append(started.events, result.Events...)
 		call.Respond(result, nil)
 		return nil
 	})
@@ -82,7 +82,16 @@ func (s *shell) finish(command *job.Job, kill bool) tools.Result {
 		result.Text += " The sandbox died under it. Its output so far:\n" + command.Take()
 		return result
 	}
-	return tools.Result{Text: strings.TrimSuffix(fmt.Sprintf("exit code %d\n%s", code, s.output(command, code)), "\n"), ExitCode: &code}
+	return s.withRefusals(tools.Result{Text: strings.TrimSuffix(fmt.Sprintf("exit code %d\n%s", code, s.output(command, code)), "\n"), ExitCode: &code})
+}
+
+// withRefusals tells the model and the journal of the connections that the proxy has refused since the last result.
+func (s *shell) withRefusals(result tools.Result) tools.Result {
+	for _, refusal := range s.refusals.Take() {
+		result.Text += "\n" + refusal
+		result.Events = append(result.Events, messages.Noted{Warning: true, Text: s.Host.Redact(refusal)})
+	}
+	return result
 }
 
 func (s *shell) putInBackground(command outlasted) tools.Result {
@@ -92,7 +101,7 @@ func (s *shell) putInBackground(command outlasted) tools.Result {
 	if !command.call.Background {
 		text = fmt.Sprintf("Still running after %g s, so it is now a background job with id: %s\n%s", s.Host.Config.Harness.CommandCheckinS, id, command.job.Take())
 	}
-	return tools.Result{Text: text, Events: command.events}
+	return s.withRefusals(tools.Result{Text: text, Events: command.events})
 }
 
 // await gives a background job up to waitS to exit, then reports on it or kills it.
@@ -108,7 +117,7 @@ func (s *shell) await(call *tools.Call, id string, waitS float64, kill bool) {
 		if how == exited || kill {
 			call.Respond(s.finish(command, kill), nil)
 		} else {
-			call.Respond(tools.Result{Text: "still running\n" + command.Take()}, nil)
+			call.Respond(s.withRefusals(tools.Result{Text: "still running\n" + command.Take()}), nil)
 		}
 		return nil
 	})

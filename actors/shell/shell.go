@@ -5,10 +5,13 @@ package shell
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/troupe-agent/troupe/actors/internal/host"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/actors/internal/outbound"
 	"github.com/troupe-agent/troupe/actors/internal/tools"
 	"github.com/troupe-agent/troupe/actors/shell/internal/job"
 	"github.com/troupe-agent/troupe/messages"
@@ -19,20 +22,28 @@ import (
 // New returns the shell actor. A crash takes its jail, and every command, with it.
 func New(session mail.Session) supervisor.Producer {
 	return func(self *supervisor.Self) supervisor.Actor {
-		names, values := session.Host.Secrets()
-		env := job.Environment(session.Host.Caller.Env, names, values)
-		return &shell{self: self, Session: session, policy: session.Host.CommandPolicy(sandbox.Level(session.Start.Isolation), env)}
+		s := &shell{self: self, Session: session}
+		if session.Start.Isolation != host.InContainer {
+			s.policy = session.Host.CommandPolicy(sandbox.Level(session.Start.Isolation), session.Start.Mode)
+		}
+		return s
 	}
 }
 
 type shell struct {
 	mail.Session
-	self   *supervisor.Self
+	self *supervisor.Self
+	// policy is zero when commands run in a container.
 	policy sandbox.Policy
 	jail   sandbox.Box
 	// replaced holds the news of a dead jail until a result can carry it.
 	replaced []messages.Body
 	jobs     []*background
+	// env goes over the environment of every command.
+	env      []string
+	refusals outbound.Refusals
+	// closed is set once the session has taken its last look at what commands wrote.
+	closed bool
 }
 
 func (s *shell) Receive(message any) {
@@ -51,7 +62,10 @@ func (s *shell) Receive(message any) {
 		s.runGate(message)
 	case *mail.OpenShell:
 		message.Respond(messages.Done{}, s.open())
+	case *mail.BorrowJail:
+		message.Respond(s.lend())
 	case *mail.CloseShell:
+		s.closed = true
 		message.Respond(messages.Done{}, s.close())
 	default:
 		supervisor.Unexpected(message)
@@ -89,6 +103,10 @@ func (s *shell) start(command sandbox.Command) (*job.Job, error) {
 	if err := s.open(); err != nil {
 		return nil, err
 	}
+	if s.env == nil {
+		s.env = slices.Concat(job.Unattended, s.Host.GitIdentity(s.self.Context()))
+	}
+	command.Env = slices.Concat(s.env, command.Env)
 	return job.Start(s.self.Context(), s.jail, command)
 }
 
@@ -121,7 +139,8 @@ func (s *shell) runGate(request *mail.RunGate) {
 		case code == 0 && word == messages.GateRed:
 			word = messages.GateGreen
 		}
-		request.Respond(messages.GateFinished{Word: word, ExitCode: code, Seconds: time.Since(started).Seconds(), Output: s.output(gate, code)}, nil)
+		output := strings.Join(append([]string{s.output(gate, code)}, s.refusals.Take()...), "\n")
+		request.Respond(messages.GateFinished{Word: word, ExitCode: code, Seconds: time.Since(started).Seconds(), Output: output}, nil)
 		return nil
 	})
 }
@@ -160,5 +179,18 @@ func (s *shell) output(command *job.Job, code int) string {
 }
 
 func (s *shell) openJail() (sandbox.Box, error) {
-	return sandbox.Open(s.self.Context(), s.policy, s.Host.Launch)
+	return s.Host.OpenJail(s.self.Context(), s.policy, &s.refusals)
+}
+
+func (s *shell) lend() (*sandbox.Jail, error) {
+	switch {
+	case s.Start.Isolation == host.InContainer:
+		return nil, host.ErrInContainer
+	case s.closed:
+		return nil, messages.Refuse("session %s is ending; try again in a moment", s.Start.SessionID)
+	}
+	if err := s.open(); err != nil {
+		return nil, err
+	}
+	return s.jail.(*sandbox.Jail), nil
 }

@@ -1,58 +1,107 @@
 package host
 
 import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/troupe-agent/troupe/actors/internal/outbound"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/sandbox"
 )
 
-// Level is how strongly the caller's commands are confined. It refuses a setting
-// that the level cannot enforce.
-func (h *Host) Level() (sandbox.Level, error) {
-	settings := h.Config.Sandbox
-	switch settings.Isolation {
-	case "auto", "full":
-		return sandbox.Full, nil
-	case "none":
-		if settings.Network == "session" || settings.ProtectGit == "on" {
-			return "", messages.Refuse(`sandbox.network = "session" and sandbox.protect_git = "on" cannot be enforced with no sandbox; set them to "auto"`)
-		}
-		return sandbox.None, nil
-	}
-	return "", messages.Refuse(`sandbox.isolation = %q is not available in this version; use "full", or "none" on a disposable machine`, settings.Isolation)
-}
-
-// CommandPolicy confines the model's commands and the gate. env is their environment.
-func (h *Host) CommandPolicy(level sandbox.Level, env []string) sandbox.Policy {
-	settings := h.Config.Sandbox
+// CommandPolicy confines the model's commands and the gate, in a session of that mode.
+func (h *Host) CommandPolicy(level sandbox.Level, mode string) sandbox.Policy {
+	settings, checkout := h.Config.Sandbox, h.Location.Checkout
+	names, values := h.Secrets()
 	policy := sandbox.Policy{
-		Level: level, Dir: h.Location.Checkout, Env: env, Hide: h.Hidden(), Toolchains: true,
-		Write:       append([]string{h.Location.Checkout}, settings.ExtraWritePaths...),
-		Read:        slices.Clone(settings.ExtraReadPaths),
+		Level: level, Dir: checkout, Env: withoutCredentials(h.Caller.Env, names, values), Hide: h.Hidden(), Toolchains: true,
+		Write: slices.Clone(settings.ExtraWritePaths), Read: slices.Clone(settings.ExtraReadPaths), Home: h.home(level),
 		HostNetwork: settings.Network == "host", MemoryLimitMiB: settings.MemoryLimitMiB,
 	}
-	gitDirs := []string{filepath.Join(h.Location.Checkout, ".git"), h.Location.GitDir, h.Location.CommonDir}
-	if settings.ProtectGit == "off" {
-		policy.Write = append(policy.Write, gitDirs...)
-	} else {
-		policy.Read = append(policy.Read, gitDirs...)
+	gitDirs := []string{filepath.Join(checkout, ".git"), h.Location.GitDir, h.Location.CommonDir}
+	switch {
+	case mode != messages.ModeRun:
+		policy.Read = slices.Concat(policy.Read, gitDirs, []string{checkout})
+		policy.Write = slices.DeleteFunc(policy.Write, func(path string) bool { return holds(path, checkout) || holds(checkout, path) })
+	case h.gitIsWritable():
+		policy.Write = slices.Concat(policy.Write, gitDirs, []string{checkout})
+	default:
+		policy.Read, policy.Write = append(policy.Read, gitDirs...), append(policy.Write, checkout)
 	}
-	switch settings.Home {
-	case "cache":
-		policy.Home = filepath.Join(h.Dirs.Cache, "homes", h.RepoID())
-	case "host":
-		policy.Home = h.Dirs.Home
+	if level == sandbox.Full && len(settings.AllowedHosts) > 0 {
+		policy.Proxied, policy.Env = true, append(policy.Env, h.allowedHosts().ProxyEnv()...)
 	}
 	return policy
+}
+
+func holds(dir, path string) bool {
+	follow := func(path string) string {
+		resolved, _ := filepath.EvalSymlinks(path) // a path that does not exist is taken as written
+		return cmp.Or(resolved, path)
+	}
+	relative, err := filepath.Rel(follow(dir), follow(path))
+	return err == nil && filepath.IsLocal(relative)
+}
+
+func (h *Host) gitIsWritable() bool {
+	return h.Config.Sandbox.ProtectGit == "off" || h.Config.Git.Control == "model"
+}
+
+// home is the commands' HOME, or empty for one that ends with the jail.
+func (h *Host) home(level sandbox.Level) string {
+	switch setting := h.Config.Sandbox.Home; {
+	case setting == "host":
+		return h.Dirs.Home
+	case setting == "cache" || setting == "auto" && level != sandbox.Full:
+		return filepath.Join(h.Dirs.Cache, "homes", h.RepoID())
+	}
+	return ""
+}
+
+// OpenJail opens a CommandPolicy, with its proxy if it has one, which ends with it.
+func (h *Host) OpenJail(ctx context.Context, policy sandbox.Policy, refusals *outbound.Refusals) (*sandbox.Jail, error) {
+	// Only what exists can be masked, and a command that made the config could run anything later.
+	// A directory that cannot be made here cannot be made by a command either.
+	_ = os.MkdirAll(h.Dirs.Config, 0o700)
+	jail, err := sandbox.Open(ctx, policy, h.Launch)
+	if errors.Is(err, sandbox.ErrUnavailable) {
+		proven.Delete(h.standing(policy.Level))
+	}
+	if err != nil || !policy.Proxied {
+		return jail, err
+	}
+	if err := h.allowedHosts().Serve(ctx, jail, refusals); err != nil {
+		return nil, errors.Join(err, jail.Close())
+	}
+	return jail, nil
+}
+
+// GitIdentity names the author for commands that may commit, as their HOME lacks the user's git config.
+func (h *Host) GitIdentity(ctx context.Context) []string {
+	if !h.gitIsWritable() {
+		return nil
+	}
+	var identity strings.Builder
+	ask := sandbox.Command{Argv: []string{"git", "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT"}}
+	_, _ = sandbox.Run(ctx, h, ask, nil, &identity, nil) // it fails for a user who has none
+	name, rest, _ := strings.Cut(identity.String(), " <")
+	email, _, _ := strings.Cut(rest, ">")
+	name, email = cmp.Or(h.Config.Git.Commit.Name, name, "troupe"), cmp.Or(h.Config.Git.Commit.Email, email, "troupe@localhost")
+	return []string{"GIT_AUTHOR_NAME=" + name, "GIT_AUTHOR_EMAIL=" + email, "GIT_COMMITTER_NAME=" + name, "GIT_COMMITTER_EMAIL=" + email}
 }
 
 // SnapshotPolicy confines the git that reads the working tree, which the model's
 // commands may be rearranging under it. read and write are what git needs besides the checkout.
 func (h *Host) SnapshotPolicy(level sandbox.Level, read, write []string) sandbox.Policy {
+	if level == InContainer {
+		level = h.StrongestLevel(context.Background()) // a probe ends with the launcher's connection
+	}
 	policy := sandbox.Policy{
 		Level: level, Dir: h.Location.Checkout, Env: h.environment(),
 		Read: append(read, h.Location.Checkout), Write: write,

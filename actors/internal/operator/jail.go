@@ -2,15 +2,24 @@ package operator
 
 import (
 	"context"
+	"strings"
 
+	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/sandbox"
 )
 
-func (l *launch) confineInJail(context.Context) error {
-	level, err := l.host.Level()
-	l.start.Isolation = string(level)
-	if level == sandbox.None {
-		l.warn("the sandbox is off: commands can reach all that you can")
+func (l *launch) confineInJail(ctx context.Context) error {
+	confinement, err := l.host.Confine(ctx, l.mode, l.start.Options.DisableSandbox)
+	if err != nil {
+		return err
 	}
-	return err
+	l.start.Isolation = string(confinement.Level)
+	l.warn(confinement.Warnings...)
+	switch settings := l.host.Config.Sandbox; {
+	case confinement.Level != sandbox.Full || settings.Network == "host":
+		l.start.Environment = append(l.start.Environment, messages.Fact{Label: "network", Value: "the host's"})
+	case len(settings.AllowedHosts) > 0:
+		l.start.Environment = append(l.start.Environment, messages.Fact{Label: "network", Value: "only " + strings.Join(settings.AllowedHosts, ", ")})
+	}
+	return nil
 }

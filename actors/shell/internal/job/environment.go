@@ -1,64 +1,12 @@
 package job
 
-import (
-	"regexp"
-	"slices"
-	"strings"
-	"sync"
-)
-
-// unattended keeps programs from waiting for a person, and from drawing for one.
-var unattended = []string{
+// Unattended keeps programs from waiting for a person, and from drawing for one.
+var Unattended = []string{
 	"TERM=dumb", "NO_COLOR=1", "PAGER=cat", "GIT_PAGER=cat", "MANPAGER=cat",
 	"EDITOR=false", "VISUAL=false", "GIT_EDITOR=true", "GIT_SEQUENCE_EDITOR=true", "GIT_MERGE_AUTOEDIT=no",
 	"GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "SSH_ASKPASS_REQUIRE=never",
 	"DEBIAN_FRONTEND=noninteractive", "PIP_NO_INPUT=1", "PYTHONUNBUFFERED=1",
 }
 
-// withheldNames lead to the operator's agents, desktop or repository, run code as a shell starts, or force colour.
-var withheldNames = []string{
-	"SSH_AGENT_PID", "GPG_AGENT_INFO", "GPG_TTY", "KRB5CCNAME", "DBUS_SESSION_BUS_ADDRESS", "XAUTHORITY",
-	"DISPLAY", "WAYLAND_DISPLAY", "TMUX", "TMUX_PANE", "STY", "BW_SESSION", "MYSQL_PWD",
-	"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE", "GIT_PREFIX",
-	"GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH", "GIT_EXTERNAL_DIFF",
-	"BASH_ENV", "FORCE_COLOR", "CLICOLOR_FORCE", "COLORTERM",
-}
-
-var withheldPrefixes = []string{"TROUPE_", "AGENT6_", "GIT_CONFIG", "OP_SESSION_", "BASH_FUNC_"}
-
-var (
-	credentialName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`(?i)(^|[^a-z])((api|access|secret|private)?keys?|pass|pat|auth|authorization|creds|cookie|jwt|dsn|webhook|` +
-			`[a-z]*(token|secret|password|passwd|passphrase|credential|askpass)s?)($|[^a-z])`)
-	})
-	// credentialValue matches a URL or a connection string with a password, a URL whose user is a token, and a private key.
-	credentialValue = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`://[^/\s:@]*:[^/\s]+@|https?://[^/\s@]{20,}@|(?i:(password|pwd|token|secret|api_?key)=[^\s;&])|PRIVATE KEY-----`)
-	})
-)
-
-// shortSecret is the length under which a secret, such as a local server's "none", turns up in other values by chance.
-const shortSecret = 8
-
-// Environment returns the caller's environment without what looks like a credential,
-// and with the settings that keep a command from waiting for a person.
-func Environment(callerEnv, secretNames, secretValues []string) []string {
-	var env []string
-	for _, entry := range callerEnv {
-		name, value, ok := strings.Cut(entry, "=")
-		holdsSecret := slices.ContainsFunc(secretValues, func(secret string) bool {
-			secret = strings.TrimSpace(secret)
-			return secret != "" && value == secret || len(secret) >= shortSecret && strings.Contains(value, secret)
-		})
-		if ok && !holdsSecret && !slices.Contains(secretNames, name) && !withheld(name) && !credentialValue().MatchString(value) {
-			env = append(env, entry)
-		}
-	}
-	return append(env, unattended...)
-}
-
-func withheld(name string) bool {
-	return slices.Contains(withheldNames, name) || credentialName().MatchString(name) ||
-		slices.ContainsFunc(withheldPrefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) ||
-		slices.ContainsFunc(unattended, func(setting string) bool { return strings.HasPrefix(setting, name+"=") })
-}
+// Environment is Unattended, for a box that takes nothing of the caller's.
+func Environment(_, _, _ []string) []string { return Unattended }

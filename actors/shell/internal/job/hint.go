@@ -34,21 +34,41 @@ var absolutePath = sync.OnceValue(func() *regexp.Regexp {
 
 // Hint returns one line for a failed command whose likely cause is the jail, and otherwise nothing.
 func Hint(output string, exit int, policy sandbox.Policy) string {
-	if exit == 0 {
+	if exit == 0 || policy.Level == "" {
 		return ""
 	}
 	if policy.MemoryLimitMiB > 0 && mentions(output, outOfMemory) {
 		return fmt.Sprintf("The sandbox limits each process to %d MiB; the operator can raise sandbox.memory_limit_mib.", policy.MemoryLimitMiB)
 	}
-	if policy.Level != sandbox.Full {
+	switch {
+	case policy.Level == sandbox.None:
 		return ""
-	}
-	if !policy.HostNetwork && mentions(output, noNetwork) {
-		return `The sandbox has no network; the operator can allow it with sandbox.network = "host".`
+	case policy.Level == sandbox.Partial:
+		return partialHint(output, policy)
+	case policy.Proxied && mentions(output, noNetwork):
+		return "The sandbox reaches only the hosts in sandbox.allowed_hosts, and only through the proxy that HTTP_PROXY and HTTPS_PROXY name."
+	case !policy.HostNetwork && mentions(output, noNetwork):
+		return `The sandbox has no network; the operator can name hosts in sandbox.allowed_hosts, or allow all with sandbox.network = "host".`
 	}
 	for line := range strings.Lines(output) {
 		if hint := fileHint(line, policy); hint != "" {
 			return hint
+		}
+	}
+	return ""
+}
+
+// partialHint goes by the one error with which Landlock refuses both reading and writing.
+func partialHint(output string, policy sandbox.Policy) string {
+	for line := range strings.Lines(output) {
+		if !mentions(line, []string{"permission denied", "eacces"}) {
+			continue
+		}
+		for _, match := range absolutePath().FindAllStringSubmatch(line, 8) {
+			if !strings.HasPrefix(line, match[1]+":") && !under(filepath.Clean(match[1]), append([]string{policy.Home}, policy.Write...)) {
+				return "The sandbox lets commands write only to the workspace, HOME and $TMPDIR (not /tmp), and read little else; " +
+					"the operator can add to sandbox.extra_read_paths or sandbox.extra_write_paths."
+			}
 		}
 	}
 	return ""
@@ -60,6 +80,8 @@ func fileHint(line string, policy sandbox.Policy) string {
 	switch {
 	case gitProtected && namesGit && (mentions(line, readOnly) || mentions(line, mountPoint)):
 		return "The sandbox keeps .git read-only, because troupe commits each turn itself; the operator can change that with sandbox.protect_git."
+	case mentions(line, readOnly) && slices.Contains(policy.Read, policy.Dir):
+		return "The workspace is read-only in this session; commands can write to HOME and /tmp."
 	case mentions(line, readOnly):
 		return "The sandbox lets commands write only to the workspace, HOME and /tmp; the operator can add to sandbox.extra_write_paths."
 	case !mentions(line, unreachable):

@@ -23,7 +23,7 @@ func TestJob(t *testing.T) {
 
 func newPolicy(level sandbox.Level) sandbox.Policy {
 	dir := GinkgoT().TempDir()
-	return sandbox.Policy{Level: level, Dir: dir, Write: []string{dir}, Env: Environment([]string{"PATH=/usr/local/bin:/usr/bin:/bin"}, nil, nil)}
+	return sandbox.Policy{Level: level, Dir: dir, Write: []string{dir}, Env: append([]string{"PATH=/usr/local/bin:/usr/bin:/bin"}, Unattended...)}
 }
 
 func start(policy sandbox.Policy, command string) *Job {
@@ -101,22 +101,6 @@ var _ = Describe("A job", func() {
 		Expect(Shell(strings.Repeat("a", 1<<20+1))).Error().To(MatchError(ContainSubstring("1 MiB")))
 	})
 })
-
-var _ = DescribeTable("The environment", func(entry string, kept bool) {
-	env := Environment([]string{entry}, []string{"NAMED"}, []string{"known-value\n", "none", ""})
-	Expect(strings.Contains("\n"+strings.Join(env, "\n")+"\n", "\n"+entry+"\n")).To(Equal(kept))
-},
-	func(entry string, kept bool) string {
-		return map[bool]string{true: "keeps ", false: "drops "}[kept] + entry
-	},
-	Entry(nil, "PATH=/opt/none/bin", true), Entry(nil, "KEYBOARD=us", true), Entry(nil, "TOKENIZERS_PARALLELISM=0", true),
-	Entry(nil, "GIT_AUTHOR_NAME=a", true), Entry(nil, "URL=http://host:80/a@b", true), Entry(nil, "EMPTY=", true),
-	Entry(nil, "REMOTE=ssh://git@host/repo", true), Entry(nil, "PWD=/a", true),
-	Entry(nil, "NAMED=x", false), Entry(nil, "OPENAI_API_KEY=x", false), Entry(nil, "npm_config__authToken=x", false),
-	Entry(nil, "PGPASSWORD=x", false), Entry(nil, "HEADER=Bearer known-value", false), Entry(nil, "COPY=none", false),
-	Entry(nil, "DB=postgres://u:p@host/db", false), Entry(nil, "DB=Server=a;Password=b", false), Entry(nil, "SSH_AUTH_SOCK=/a", false),
-	Entry(nil, "TROUPE_X=1", false), Entry(nil, "AGENT6_X=1", false), Entry(nil, "GIT_DIR=/a", false), Entry(nil, "PAGER=less", false),
-)
 
 var _ = Describe("A hint", func() {
 	DescribeTable("follows a real failure", func(command, key string) {
