@@ -6,7 +6,6 @@ import (
 	"context"
 
 	"github.com/troupe-agent/troupe/actors/container"
-	"github.com/troupe-agent/troupe/actors/internal/host"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/operator"
 	"github.com/troupe-agent/troupe/actors/journal"
@@ -26,7 +25,7 @@ func (d *Daemon) plant(life context.Context, upgraded bool) operator.Desk {
 		s.Docker = desk.Docker
 		wiring := session.Wiring{
 			Session: s, Ledger: ledger, Registry: registry,
-			Workspace: branch.Spawn("workspace", onHost(s)),
+			Workspace: branch.Spawn("workspace", workspace.New(s)),
 			Shell:     branch.Spawn("shell", shell.New(s)),
 		}
 		return mail.Actors{Session: branch.Spawn("session", session.New(wiring)), Shell: wiring.Shell}
@@ -35,14 +34,4 @@ func (d *Daemon) plant(life context.Context, upgraded bool) operator.Desk {
 	desk.Registry = d.root.Spawn("registry", registry.New(life, wiring))
 	desk.Docker = d.root.Spawn("docker", container.New(container.Wiring{Root: d.root, Ledger: ledger, Registry: desk.Registry}))
 	return desk
-}
-
-// onHost is the workspace actor, whose files and git stay on the host when commands run in a container.
-func onHost(s mail.Session) supervisor.Producer {
-	return func(self *supervisor.Self) supervisor.Actor {
-		if s.Start.Isolation == host.InContainer {
-			s.Start.Isolation = string(s.Host.LevelBesideContainer(self.Context()))
-		}
-		return workspace.New(s)(self)
-	}
 }

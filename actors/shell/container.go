@@ -7,7 +7,6 @@ import (
 	"sync/atomic"
 
 	"github.com/troupe-agent/troupe/actors/internal/mail"
-	"github.com/troupe-agent/troupe/actors/shell/internal/job"
 	"github.com/troupe-agent/troupe/container"
 	"github.com/troupe-agent/troupe/sandbox"
 	"github.com/troupe-agent/troupe/supervisor"
@@ -53,7 +52,7 @@ func openContainer(life context.Context, session mail.Session) (sandbox.Box, err
 }
 
 func (b *leasedBox) connect(ctx context.Context) error {
-	box, err := b.container.Open(ctx, b.session.Host, b.session.Start.Key(), job.Environment(nil, nil, nil))
+	box, err := b.container.Open(ctx, b.session.Host, b.session.Start.Key(), nil)
 	if err == nil {
 		b.current.Store(&exec{Box: box, settled: make(chan struct{})})
 	}

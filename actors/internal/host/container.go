@@ -2,12 +2,10 @@ package host
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path"
 
 	"github.com/troupe-agent/troupe/container"
-	"github.com/troupe-agent/troupe/sandbox"
 )
 
 // InContainer is the isolation of a session whose commands run in a dev container.
@@ -26,16 +24,4 @@ func (h *Host) FindContainer(ctx context.Context) (found container.Container, er
 		found.Workspace = path.Clean(settings.Workspace)
 	}
 	return found, err
-}
-
-// LevelBesideContainer is how strongly the host can confine the git that reads a container's working tree.
-func (h *Host) LevelBesideContainer(ctx context.Context) sandbox.Level {
-	jail, err := sandbox.Open(ctx, h.SnapshotPolicy(sandbox.Full, nil, nil), h.Launch)
-	if err == nil {
-		_ = jail.Close() // it ran nothing
-	}
-	if errors.Is(err, sandbox.ErrUnavailable) {
-		return sandbox.None
-	}
-	return sandbox.Full
 }

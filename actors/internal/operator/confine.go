@@ -56,7 +56,7 @@ func (l *launch) warnOfContainer(ctx context.Context, leased mail.Leased) {
 	if setup := leased.Container.Setup; setup != nil && exposes(setup, l.host.Dirs.State, l.host.Dirs.Config) {
 		l.warn("the container mounts troupe's own directories: its commands can read your keys, and approve themselves")
 	}
-	if l.host.LevelBesideContainer(ctx) == sandbox.None {
+	if l.host.StrongestLevel(ctx) == sandbox.None {
 		l.warn("this host offers no jail, so the git that commits each turn runs unconfined on a repository that commands can write")
 	}
 }

@@ -7,6 +7,3 @@ var Unattended = []string{
 	"GIT_TERMINAL_PROMPT=0", "GCM_INTERACTIVE=never", "SSH_ASKPASS_REQUIRE=never",
 	"DEBIAN_FRONTEND=noninteractive", "PIP_NO_INPUT=1", "PYTHONUNBUFFERED=1",
 }
-
-// Environment is Unattended, for a box that takes nothing of the caller's.
-func Environment(_, _, _ []string) []string { return Unattended }
