@@ -27,7 +27,7 @@ func InferGate(root, subdir string, env []string) (Gate, bool) {
 	dirs := upward(subdir)
 	for _, dir := range dirs {
 		if path := w.instructionFile(dir); path != "" {
-			if script := verifyCommand(w.manifest(path)); script != "" {
+			if script := sectionCommand(w.manifest(path), "verify command"); script != "" {
 				return Gate{s.argv(script), dir, path}, true
 			}
 		}
@@ -40,6 +40,21 @@ func InferGate(root, subdir string, env []string) (Gate, bool) {
 		}
 	}
 	return Gate{}, false
+}
+
+// SetupCommand returns the command in the "Setup command" section of the root's instructions, or nil.
+func SetupCommand(root string, env []string) []string {
+	w, err := open(root, nil)
+	if err != nil {
+		return nil
+	}
+	defer w.Close()
+	if path := w.instructionFile("."); path != "" {
+		if script := sectionCommand(w.manifest(path), "setup command"); script != "" {
+			return survey{w, env}.argv(script)
+		}
+	}
+	return nil
 }
 
 // survey has a method for each ecosystem, which returns a directory's test command and the file that implies it, or nil.

@@ -10,12 +10,12 @@ import (
 	"github.com/yuin/goldmark/text"
 )
 
-// verifyCommand returns the script in a Markdown document's "Verify command"
-// section. A code block is the surest sign of one, then inline code, then a line that is no sentence.
-func verifyCommand(markdown string) string {
+// sectionCommand returns the script in the section of a Markdown document with a
+// title, given in lower case. A code block is the surest sign of one, then inline code, then a line that is no sentence.
+func sectionCommand(markdown, title string) string {
 	var listed, mentioned, bare []string
 	source := []byte(flattened(markdown))
-	for _, n := range verifySection(source) {
+	for _, n := range sectionBlocks(source, title) {
 		lines := string(n.Lines().Value(source))
 		if n.Kind() == ast.KindFencedCodeBlock || n.Kind() == ast.KindCodeBlock {
 			return withoutPrompts(lines)
@@ -61,8 +61,8 @@ func flattened(markdown string) string {
 	return b.String()
 }
 
-// verifySection returns the paragraphs and code blocks under the heading, up to the next heading that is not below it.
-func verifySection(source []byte) []ast.Node {
+// sectionBlocks returns the paragraphs and code blocks under the heading, up to the next heading that is not below it.
+func sectionBlocks(source []byte, title string) []ast.Node {
 	blocksOnly := parser.NewParser(parser.WithBlockParsers(parser.DefaultBlockParsers()...))
 	var section []ast.Node
 	level := 0
@@ -73,7 +73,7 @@ func verifySection(source []byte) []ast.Node {
 			return ast.WalkStop, nil
 		case isHeading && level == 0:
 			words := strings.FieldsFunc(strings.ToLower(string(n.Lines().Value(source))), func(r rune) bool { return !unicode.IsLetter(r) })
-			if strings.TrimSuffix(strings.Join(words, " "), "s") == "verify command" {
+			if strings.TrimSuffix(strings.Join(words, " "), "s") == title {
 				level = heading.Level
 			}
 		case level > 0 && slices.Contains([]ast.NodeKind{ast.KindParagraph, ast.KindTextBlock, ast.KindCodeBlock, ast.KindFencedCodeBlock}, n.Kind()):
