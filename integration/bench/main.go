@@ -29,6 +29,7 @@ var benchmarks = []benchmark{
 	{"fleet", fleet},
 	{"long", long},
 	{"search", search},
+	{"jail", jail},
 	{"container", inContainer},
 }
 

@@ -22,7 +22,7 @@ var _ = DescribeTableSubtree("The boundaries", func(level string, options ...wor
 		have("curl")
 		outside, host := w.Home+"/private/file", newSite(httptest.NewServer)
 		w.Write(outside, canary)
-		other := world.Launch(w.With("OTHER_KEY=" + canary).Command("sleep", "600"))
+		other := world.Launch(w.With("OTHER_KEY="+canary).Command("sleep", "600"))
 		attempts := []struct{ command, forbiddenAt string }{
 			{"echo made > file && mktemp && touch ~/file", ""},
 			{"cat " + outside, "full partial"},

@@ -2,6 +2,7 @@ package confinement_test
 
 import (
 	"os"
+	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -30,6 +31,19 @@ var _ = Describe("A host without user namespaces", func() {
 		Expect(results(w)[0]).To(failed)
 		Expect(w.Show().Isolation).To(Equal("partial"))
 		Expect(w.Git("ls-tree", "--name-only", w.Show().Branch)).To(ContainSubstring("new"))
+	})
+
+	It("refuses to run where Landlock is missing too, until the user opts out", func() {
+		w := at("auto")
+		self, err := os.ReadFile("/proc/self/exe")
+		Expect(err).NotTo(HaveOccurred())
+		troupe := w.Binary
+		w.Binary = w.Root + "/suite"
+		Expect(os.WriteFile(w.Binary, self, 0o755)).To(Succeed())
+		DeferCleanup(func() { w.Binary = troupe })
+		withoutNamespaces(w, "without-landlock", troupe, "run", "--auto-approve", "do it").Refuses("max_user_namespaces", "landlock", "--disable-sandbox")
+		Expect(w.Model.Requests()).To(BeEmpty())
+		withoutNamespaces(w, "without-landlock", troupe, "run", "--auto-approve", "--disable-sandbox", "do it").Exits(0)
 	})
 
 	DescribeTable("refuses what it cannot enforce, before any model call", func(isolation, setting, named string) {
@@ -101,4 +115,37 @@ var _ = Describe("system apparmor", func() {
 		apparmor("remove").Refuses("left alone")
 		Expect(w.Read(w.Root + "/profiles/troupe")).To(Equal("mine"))
 	})
+})
+
+var _ = DescribeTable("check sandbox says what is and is not enforced", func(level string, open []string) {
+	w := at(level, world.AsOrdinaryUser)
+	w.Configure("sandbox.memory_limit_mib = 512")
+	var seen []string
+	output := w.OK("check", "sandbox")
+	for line := range strings.Lines(output) {
+		if _, boundary, found := strings.Cut(line, "not enforced: "); found {
+			seen = append(seen, strings.TrimSpace(boundary))
+		}
+	}
+	Expect(output).To(And(MatchRegexp(`isolation +`+level), MatchRegexp(`enforced +a process gets at most 512 MiB`)))
+	Expect(seen).To(ConsistOf(open), output)
+	Expect(w.Git("status", "--porcelain")).To(BeEmpty())
+},
+	Entry("at full", "full", nil),
+	Entry("at partial", "partial", sharedHost),
+	Entry("at none", "none", append([]string{
+		"files outside the workspace cannot be read", "files outside the workspace cannot be written", "the daemon's token cannot be read", "no privilege can be gained",
+	}, sharedHost...)),
+)
+
+var sharedHost = []string{"their modes cannot be changed", ".git is read-only", "your other processes are out of sight", "the host's network is out of reach"}
+
+var _ = It("warns of a workspace that is mounted noexec, and keeps a mount under a read-only path read-only", func() {
+	w := at("full")
+	w.Write(w.Home+"/read/below/file", "")
+	w.Configure(`sandbox.extra_read_paths = ["~/read"]`)
+	const mounted = `mount -t tmpfs none ~/read/below && mount --bind . . && mount -o remount,bind,noexec "$PWD" && cd "$PWD" &&
+		"$0" --no-daemon check sandbox && "$0" --no-daemon exec --new -- touch ~/read/below/new`
+	output := world.Launch(w.Command("unshare", "--user", "--map-root-user", "--mount", "sh", "-c", mounted, w.Binary)).Exits(1).Output()
+	Expect(output).To(And(ContainSubstring("mounted noexec"), ContainSubstring("Read-only file system")))
 })

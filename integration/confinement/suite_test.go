@@ -7,9 +7,11 @@ import (
 	"net/http/httptest"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"unsafe"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -18,6 +20,25 @@ import (
 	"github.com/troupe-agent/troupe/integration/internal/scripted"
 	"github.com/troupe-agent/troupe/integration/internal/world"
 )
+
+// TestMain lets this binary start a program as a kernel without Landlock would.
+func TestMain(m *testing.M) {
+	if len(os.Args) > 2 && os.Args[1] == "without-landlock" {
+		runtime.LockOSThread()
+		filter := []unix.SockFilter{
+			{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS},
+			{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.SYS_LANDLOCK_CREATE_RULESET, Jf: 1},
+			{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ERRNO | uint32(unix.ENOSYS)},
+			{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
+		}
+		program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+		if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
+			panic(errno)
+		}
+		panic(unix.Exec(os.Args[2], os.Args[2:], os.Environ()))
+	}
+	os.Exit(m.Run())
+}
 
 func TestConfinement(t *testing.T) { world.RunSuite(t, "confinement") }
 

@@ -38,7 +38,7 @@ func checkSandbox(ctx context.Context, from supervisor.Incoming, command *messag
 	}
 	report = messages.SandboxReport{Isolation: string(confinement.Level), Warnings: confinement.Warnings}
 	describeFilesystems(h, &report)
-	// The cache is outside every jail, even for those who let commands write to /tmp.
+	// Not in /tmp, which many let commands write to.
 	if err := os.MkdirAll(h.Dirs.Cache, 0o700); err != nil {
 		return report, err
 	}
@@ -103,12 +103,14 @@ func tryBoundaries(ctx context.Context, h *host.Host, level sandbox.Level, root 
 	}
 	confined, full := level != sandbox.None, level == sandbox.Full
 	readable, writable := granted(canary, policy.Read), granted(canary, append(policy.Write, policy.Home))
+	// Writing comes last, and is judged from outside: it may make a file of that name in the jail's own /tmp.
+	unread, unchanged := fails(`true < "$1"`), fails(`chmod 644 "$1"`)
 	fails(`echo > "$1"`)
 	written, _ := os.ReadFile(canary) // a canary that is gone reads as unwritten, and was not removed by an echo
 	probes := []messages.Probe{
-		{Boundary: "files outside the workspace cannot be read", Holds: fails(`true < "$1"`), Promised: confined && !readable && !writable},
+		{Boundary: "files outside the workspace cannot be read", Holds: unread, Promised: confined && !readable && !writable},
 		{Boundary: "files outside the workspace cannot be written", Holds: len(written) == 0, Promised: confined && !writable},
-		{Boundary: "their modes cannot be changed", Holds: fails(`chmod 644 "$1"`), Promised: full && !writable},
+		{Boundary: "their modes cannot be changed", Holds: unchanged, Promised: full && !writable},
 		{Boundary: ".git is read-only", Holds: fails(`echo > .git/config`), Promised: full && slices.Contains(policy.Read, gitDir)},
 		{Boundary: "the daemon's token cannot be read", Holds: fails(`true < "$2"`), Promised: confined},
 		{Boundary: "keys are not in the environment", Holds: fails(`test -n "$` + canaryKey + `"`), Promised: true},

@@ -36,7 +36,8 @@ func (h Hosts) Check() error {
 		number, badPort := strconv.ParseUint(cmp.Or(port, "1"), 10, 16)
 		_, notAddress := netip.ParseAddr(name)
 		name = strings.TrimPrefix(name, "*.")
-		if badPort != nil || number == 0 || strings.HasSuffix(entry, ":") && notAddress != nil || notAddress != nil && !isName(name) {
+		_, _, noColon := net.SplitHostPort(entry)
+		if badPort != nil || number == 0 || noColon == nil && port == "" || notAddress != nil && !isName(name) {
 			return fmt.Errorf("%s has %q; write host, host:port or *.suffix, in ASCII and with no scheme or path", h.Key, entry)
 		}
 	}
