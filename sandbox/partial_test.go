@@ -67,8 +67,10 @@ var _ = Describe("Partial isolation", func() {
 		Expect(attempted(jail, "stream pair")).To(Equal("<nil>"))
 		Expect(attempted(jail, "user namespace")).To(Equal("operation not permitted"))
 		Expect(attempted(jail, "packet socket")).To(ContainSubstring("not supported"))
-		Expect(attempted(jail, "datagram pair") != "<nil>").To(Equal(slices.Contains(gaps, "cannot use named unix sockets")))
+		refused := attempted(jail, "datagram pair") != "<nil>"
+		Expect(refused).To(Equal(slices.Contains(gaps, "cannot use named unix sockets")))
 		_, code := run(jail, "sh", "-c", fmt.Sprint("kill -0 ", other.Process.Pid))
-		Expect(code == 0).To(Equal(slices.Contains(gaps, "can signal your other processes")))
+		signalled := code == 0
+		Expect(signalled).To(Equal(slices.Contains(gaps, "can signal your other processes")))
 	}, Entry(nil, 1), Entry(nil, 4), Entry(nil, 6), Entry(nil, 9))
 })

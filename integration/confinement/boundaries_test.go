@@ -53,7 +53,8 @@ var _ = DescribeTableSubtree("The boundaries", func(level string, options ...wor
 				Expect(told[i]).To(succeeded, attempt.command)
 			}
 		}
-		Expect(w.Read(outside) == canary).To(Equal(level != "none"))
+		untouched := w.Read(outside) == canary
+		Expect(untouched).To(Equal(level != "none"))
 		Expect(w.Show().Isolation).To(Equal(level))
 		Expect(w.Git("show", w.Show().Branch+":file")).To(Equal("made"))
 	})

@@ -17,6 +17,10 @@ var _ = Describe("check", func() {
 		return w.Troupe(append([]string{"check"}, args...)...).Exits(1).Stdout()
 	}
 
+	It("passes a working set-up in every section", func() {
+		w.Script()
+		Expect(w.OK("check")).To(MatchRegexp(`(?s)^sandbox\n.*\nconfig\n.*\nmcp\n.*\nverify\n.*no gate.*\nPASS\n$`))
+	})
 	It("names each role's route and key, and dials only when asked", func() {
 		v := &vendor{path: "/v1", ids: []string{"m"}}
 		w.Configure(fmt.Sprintf(`providers.lab = {backend = "openai", base_url = "%s/v1", api_key_env = "MOCK_KEY"}`, v.start()), `models.worker.model = "lab/m"`)
