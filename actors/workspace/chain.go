@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 
@@ -68,7 +69,9 @@ func (w *workspace) commit(request *mail.Commit) []messages.Body {
 	events, tree, err := w.tryCommit(request)
 	if err != nil {
 		w.closeChain()
-		events, tree, err = w.tryCommit(request)
+		var more []messages.Body
+		more, tree, err = w.tryCommit(request)
+		events = append(events, more...)
 	}
 	if err != nil {
 		return append(events, messages.TreeRead{Tree: tree, Error: err.Error()})
@@ -80,9 +83,13 @@ func (w *workspace) tryCommit(request *mail.Commit) (events []messages.Body, tre
 	if err := w.openChain(); err != nil {
 		return nil, "", err
 	}
-	snapshot, err := w.chain.Snapshot(w.ctx, git.SnapshotOptions{ByProducts: request.ByProducts})
+	snapshot, err := w.chain.Snapshot(w.ctx, git.SnapshotOptions{ByProducts: request.ByProducts, Written: w.written})
 	if err != nil {
 		return nil, "", err
+	}
+	w.written = nil
+	for _, warning := range snapshot.Warnings {
+		events = append(events, messages.Noted{Warning: true, Text: warning})
 	}
 	if len(snapshot.LeftOut) > 0 {
 		events = append(events, leftOut(snapshot.LeftOut))
@@ -94,6 +101,9 @@ func (w *workspace) tryCommit(request *mail.Commit) (events []messages.Body, tre
 	commit, err := w.chain.Commit(w.ctx, snapshot.Tree, request.Subject)
 	if err != nil {
 		return events, snapshot.Tree, err
+	}
+	if commit.Warning != "" {
+		events = append(events, messages.Noted{Warning: true, Text: commit.Warning})
 	}
 	committed := messages.Committed{Turn: request.Turn, SHA: commit.SHA, Tree: commit.Tree, Subject: commit.Subject, Patch: commit.Patch}
 	for _, file := range commit.Files[:min(len(commit.Files), maxStats)] {
@@ -114,6 +124,7 @@ func leftOut(paths []git.LeftOut) messages.Noted {
 }
 
 func (w *workspace) restore(commit string) error {
+	w.closeChain()
 	if err := w.openRepo(); err != nil {
 		return err
 	}
@@ -122,10 +133,18 @@ func (w *workspace) restore(commit string) error {
 
 func (w *workspace) close() ([]string, error) {
 	w.closeChain()
-	if err := w.openRepo(); err != nil {
-		return nil, err
+	start, err := w.Host.Chain(&w.Start), w.openRepo()
+	var notes []string
+	if err == nil {
+		notes, err = w.repo.Finish(w.ctx, start)
 	}
-	return w.repo.Finish(w.ctx, w.Host.Chain(&w.Start))
+	if err == nil || start.Stashed() == "" {
+		return notes, err
+	}
+	for errors.Unwrap(err) != nil {
+		err = errors.Unwrap(err)
+	}
+	return []string{fmt.Sprintf("Your changes could not be put back (%v), and stay in the stash: `git stash apply %.12s` brings them back.", err, start.Stashed())}, nil
 }
 
 func (w *workspace) inspect(tree string) ([]messages.Alteration, error) {

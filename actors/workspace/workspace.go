@@ -32,6 +32,8 @@ type workspace struct {
 	repo  *git.Repo
 	jail  *sandbox.Jail
 	chain *git.Chain
+	// written are the paths that edit tools wrote since the last snapshot.
+	written []string
 }
 
 func (w *workspace) Receive(message any) {
@@ -43,9 +45,9 @@ func (w *workspace) Receive(message any) {
 	case *tools.Search:
 		call.Respond(w.use(func() (tools.Result, error) { return text(w.search(call)) }))
 	case *tools.ApplyEdit:
-		call.Respond(w.use(func() (tools.Result, error) { return changed(w.edit(call)) }))
+		call.Respond(w.use(func() (tools.Result, error) { return w.changed(w.edit(call)) }))
 	case *tools.ApplyPatch:
-		call.Respond(w.use(func() (tools.Result, error) { return changed(w.tree.Patch(call.Patch)) }))
+		call.Respond(w.use(func() (tools.Result, error) { return w.changed(w.tree.Patch(call.Patch)) }))
 	case *mail.Commit:
 		call.Respond(w.commit(call), nil)
 	case *mail.Restore:
@@ -128,6 +130,7 @@ func (w *workspace) edit(call *tools.ApplyEdit) (files.Change, error) {
 
 func text(text string, err error) (tools.Result, error) { return tools.Result{Text: text}, err }
 
-func changed(change files.Change, err error) (tools.Result, error) {
+func (w *workspace) changed(change files.Change, err error) (tools.Result, error) {
+	w.written = append(w.written, change.Paths...)
 	return tools.Result{Text: change.Summary, Diff: change.Diff}, err
 }

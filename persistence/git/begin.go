@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -87,6 +86,12 @@ func (r *Repo) Begin(ctx context.Context, start Start) (Begun, error) {
 			return Begun{}, err
 		}
 	}
+	if err := b.backUp(ctx); err != nil {
+		return Begun{}, err
+	}
+	if s.Head, err = r.markHead(ctx); err != nil {
+		return Begun{}, err
+	}
 	s.Phase = running
 	s.UserIndex, _, _ = lstat(r.indexFile())
 	return Begun{Base: s.Base, WorkStart: s.WorkStart, Tip: b.tip.sha, Tree: b.tip.tree, Notes: b.notes}, s.save(start.PrivateDir)
@@ -113,7 +118,7 @@ func (b *beginning) tidy(ctx context.Context) (err error) {
 func (b *beginning) survey(ctx context.Context) error {
 	r, s := b.repo, b.state
 	if !b.died {
-		s.Held, s.Ignored, s.Began = map[string]heldFile{}, pathSet{}, time.Now().UnixNano()
+		s.Held = map[string]heldFile{}
 	}
 	s.Reported, s.Submodules = pathSet{}, pathSet{}
 	var group errgroup.Group
@@ -126,9 +131,7 @@ func (b *beginning) survey(ctx context.Context) error {
 			return nil
 		}
 		out, err := r.git.output(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-		for _, ignored := range records(out) {
-			s.Ignored[strings.TrimSuffix(ignored, "/")] = true
-		}
+		s.Ignored.addIgnored(records(out))
 		return err
 	})
 	group.Go(func() error {
@@ -193,6 +196,9 @@ func (b *beginning) firstSnapshot(ctx context.Context) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 	files, first := newDisk(b.repo.at.Checkout), !b.branched && !b.died
+	for _, warning := range b.losses(files) {
+		b.note("In the interrupted turn, %s.", warning)
+	}
 	untracked := pathSet{}
 	for _, c := range b.staged {
 		switch {
@@ -210,13 +216,10 @@ func (b *beginning) firstSnapshot(ctx context.Context) (Snapshot, error) {
 		theirs := overlooked || untracked[found.path] || found.untracked && !tracked && (b.branched || b.head.sha != "")
 		if theirs && !strings.HasSuffix(found.path, "/") {
 			if now, _, err := files.stat(found.path); err == nil && (!b.died || now.absent()) {
-				b.hold(&in, found.path, heldFile{Signature: now})
+				b.hold(&in, found.path, heldFile{Signature: now, Theirs: !overlooked && b.watches(found.path, now)})
 			}
 		}
 		b.judge(&in, files, found, false)
-	}
-	if len(b.state.Ignored) > 0 {
-		in.newestHeld = max(in.newestHeld, b.state.Began)
 	}
 	return b.take(ctx, &in)
 }

@@ -213,6 +213,4 @@ func (c *census) rewritten() (files []*watched, ok bool) {
 func (c *census) entry(p string) version { return c.trees[path.Dir(p)][path.Base(p)] }
 
 // holds says whether a tree entry has the mode that git would give a regular file.
-func (v version) holds(file signature) bool {
-	return v.mode == map[bool]string{false: "100644", true: "100755"}[file.Mode&0o100 != 0]
-}
+func (v version) holds(file signature) bool { return v.mode == file.gitMode() }

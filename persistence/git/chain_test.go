@@ -236,6 +236,7 @@ var _ = Describe("A run's chain", func() {
 		Expect(p.read("a")).To(Equal("1"))
 		Expect(p.repo.Restore(ctx, p.start, p.start.Base)).To(Succeed())
 		Expect(p.status()).To(Equal(" M b\n?? notes"))
+		Expect(p.read("notes")).To(Equal("mine"))
 		Expect(p.path("new")).NotTo(BeADirectory())
 		Expect(p.userState()).To(Equal(before))
 	})

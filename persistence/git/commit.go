@@ -21,6 +21,8 @@ type Commit struct {
 	Files              []FileStat
 	// Patch is at most 8,000 bytes, with any cut marked. Log leaves it empty.
 	Patch string
+	// Warning says that the commit may hold more than the run's work.
+	Warning string
 }
 
 // FileStat counts the lines that a commit changes in one file; none in a binary file.
@@ -42,9 +44,13 @@ func (c *Chain) Commit(ctx context.Context, tree, message string) (Commit, error
 	if err := c.repo.refuseCheckedOut(ctx, c.start.Branch); err != nil {
 		return Commit{}, err
 	}
+	warning, err := c.followHead(ctx)
+	if err != nil {
+		return Commit{}, err
+	}
 	message = c.repo.withTrailer(message)
 	subject, _, _ := strings.Cut(message, "\n")
-	commit := Commit{Tree: tree, Subject: subject, Time: time.Now().Truncate(time.Second)}
+	commit := Commit{Tree: tree, Subject: subject, Time: time.Now().Truncate(time.Second), Warning: warning}
 	var group errgroup.Group
 	group.Go(func() error { return c.describe(ctx, c.tip.tree, &commit) })
 	group.Go(func() (err error) {

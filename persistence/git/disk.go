@@ -22,6 +22,14 @@ func (s signature) regular() bool   { return s.Mode&unix.S_IFMT == unix.S_IFREG 
 // storable reports whether git can keep a file of this kind.
 func (s signature) storable() bool { return s.regular() || s.Mode&unix.S_IFMT == unix.S_IFLNK }
 
+// gitMode is the mode that git gives a regular file.
+func (s signature) gitMode() string {
+	if s.Mode&0o100 != 0 {
+		return "100755"
+	}
+	return "100644"
+}
+
 // lstat also returns when the file's inode last changed.
 func lstat(file string) (s signature, changed int64, err error) {
 	var stat unix.Stat_t

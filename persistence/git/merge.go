@@ -3,6 +3,7 @@ package git
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,7 +30,9 @@ type Merged struct {
 	// Commit is where Into now is, and Before where it was, if it moved.
 	Commit, Before, Into string
 	AlreadyMerged        bool
-	Notes                []string
+	// Combined says that the tree which landed is not that of the run's last commit.
+	Combined bool
+	Notes    []string
 }
 
 // landing is one call of Merge, seen from the checkout that has the target if one does.
@@ -115,7 +118,8 @@ func (l *landing) land(ctx context.Context) (Merged, error) {
 	}
 	already := Merged{Commit: l.into.sha, Into: l.Into, AlreadyMerged: true}
 	if since.sha == l.tip.sha {
-		return already, nil
+		already.Notes, err = l.takenBack(ctx)
+		return already, err
 	}
 	tree, err := l.resultTree(ctx, since)
 	if err != nil || tree == l.treeOf(l.into) {
@@ -134,7 +138,38 @@ func (l *landing) land(ctx context.Context) (Merged, error) {
 			return Merged{}, err
 		}
 	}
-	return Merged{Commit: result.sha, Before: l.into.sha, Into: l.Into, Notes: l.notes}, l.moveRef(ctx, l.ref, l.into.sha, result.sha, landedNote(l.Branch)+l.tip.sha)
+	return Merged{Commit: result.sha, Before: l.into.sha, Into: l.Into, Combined: result.tree != l.tip.tree, Notes: l.notes},
+		l.moveRef(ctx, l.ref, l.into.sha, result.sha, landedNote(l.Branch)+l.tip.sha)
+}
+
+// takenBack looks at what has become of work that landed before. It fails when the target has none of it left.
+func (l *landing) takenBack(ctx context.Context) (notes []string, err error) {
+	base, err := resolve(ctx, l.git, l.Base)
+	if err != nil {
+		return nil, err
+	}
+	work, err := l.changes(ctx, l.treeOf(base[0]), l.tip.tree)
+	if err != nil {
+		return nil, err
+	}
+	again, err := l.combine(ctx, l.treeOf(base[0]), l.treeOf(l.into), l.tip.tree)
+	if errors.Is(err, ErrConflict) { // Later commits have built on it.
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	missing, err := l.changes(ctx, l.treeOf(l.into), again)
+	if err != nil || len(missing) == 0 {
+		return nil, err
+	}
+	var paths []string
+	for _, c := range missing {
+		paths = append(paths, c.path)
+	}
+	if len(missing) < len(work) {
+		return []string{fmt.Sprintf("Later commits took back the run's changes to %s.", named(paths))}, nil
+	}
+	return nil, fmt.Errorf("it landed before, and a later commit took back its changes to %s: `git revert` that commit to have them again", named(paths))
 }
 
 func (l *landing) resultTree(ctx context.Context, since revision) (string, error) {

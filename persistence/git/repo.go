@@ -183,13 +183,16 @@ func (r *Repo) refuseUnfinished() error {
 type pathSet map[string]bool
 
 // covers reports whether the set holds p or a directory above it.
-func (s pathSet) covers(p string) bool {
+func (s pathSet) covers(p string) bool { return s.cover(p) != "" }
+
+// cover is the member that is p or a directory above it, if any.
+func (s pathSet) cover(p string) string {
 	for p = strings.TrimSuffix(p, "/"); len(s) > 0 && p != "." && p != "/"; p = path.Dir(p) {
 		if s[p] {
-			return true
+			return p
 		}
 	}
-	return false
+	return ""
 }
 
 // addInside adds an absolute path, as written and as resolved, where it lies in the checkout.

@@ -165,6 +165,7 @@ func (paths blockedError) Error() string {
 // Restore puts the working files that the run changed after commit back as they
 // were at it. The branch stays, so the next Snapshot shows the undo as a change.
 // It refuses, with nothing changed, when one of them holds an uncommitted edit.
+// The user's untracked files come back from their copies. Close the Chain first.
 func (r *Repo) Restore(ctx context.Context, start Start, commit string) error {
 	r, err := r.reopen(ctx)
 	if err != nil {
@@ -176,8 +177,15 @@ func (r *Repo) Restore(ctx context.Context, start Start, commit string) error {
 	}
 	found, err := resolve(ctx, r.git, heads+start.Branch, commit, s.base(start.Base))
 	tip, target, base := found[0], found[1], found[2]
-	if err != nil || tip.sha == "" {
+	if err != nil {
 		return err
+	}
+	lost, err := r.lostSince(ctx, s, target.sha)
+	if err != nil {
+		return err
+	}
+	if tip.sha == "" {
+		return r.bringBack(ctx, start, s, lost)
 	}
 	earlier, err := r.isAncestor(ctx, target.sha, tip.sha)
 	if err != nil {
@@ -198,13 +206,16 @@ func (r *Repo) Restore(ctx context.Context, start Start, commit string) error {
 	if err != nil {
 		return err
 	}
-	// No commit has such a file as it was before the run, and deleting it would be worse.
-	changes = slices.DeleteFunc(changes, func(c change) bool { return c.to.absent() && s.Adopted[c.path] })
+	// Where nothing holds a file as it was before the run, deleting it would be worse.
+	changes = slices.DeleteFunc(changes, func(c change) bool { return c.to.absent() && s.Adopted[c.path] && !lost[c.path] })
 	plan, err := r.planRewrite(ctx, changes, kept)
+	if err == nil {
+		err = r.apply(ctx, plan)
+	}
 	if err != nil {
 		return err
 	}
-	return r.apply(ctx, plan)
+	return r.bringBack(ctx, start, s, lost)
 }
 
 // onBase is a commit's tree together with what the user has committed since, up to base.

@@ -198,15 +198,16 @@ func printable(text string) string {
 	}, text)
 }
 
+const mostNamed = 10
+
 // named lists paths in a one-line message.
 func named(paths []string) string {
-	const most = 10
 	var names []string
-	for _, path := range paths[:min(len(paths), most)] {
+	for _, path := range paths[:min(len(paths), mostNamed)] {
 		names = append(names, strconv.Quote(path))
 	}
-	if len(paths) > most {
-		names = append(names, fmt.Sprintf("and %d more", len(paths)-most))
+	if len(paths) > mostNamed {
+		names = append(names, fmt.Sprintf("and %d more", len(paths)-mostNamed))
 	}
 	return strings.Join(names, ", ")
 }

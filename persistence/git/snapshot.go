@@ -21,6 +21,8 @@ type SnapshotOptions struct {
 	// ByProducts says that new untracked files came from the test gate. They
 	// stay out of commits until something else changes them.
 	ByProducts bool
+	// Written are paths that were written on purpose. Those that git ignores are named as left out.
+	Written []string
 }
 
 // Snapshot is the working tree as a tree object.
@@ -30,6 +32,8 @@ type Snapshot struct {
 	Changed bool
 	// LeftOut names each path once in an execution.
 	LeftOut []LeftOut
+	// Warnings tell of the user's untracked files that were deleted or changed, once for each.
+	Warnings []string
 }
 
 // LeftOut is a path whose change is not committed.
@@ -54,23 +58,32 @@ func (in *intake) leave(path, why string) { in.leftOut = append(in.leftOut, Left
 
 // Snapshot reads the working tree into the private index.
 func (c *Chain) Snapshot(ctx context.Context, options SnapshotOptions) (Snapshot, error) {
+	var in intake
 	if c.shortcut(ctx) {
-		return Snapshot{Tree: c.indexed, Changed: c.indexed != c.tip.tree}, nil
+		if err := c.leaveIgnored(ctx, &in, options.Written, func(path string) bool { return !c.census.entry(path).absent() }); err != nil {
+			return Snapshot{}, err
+		}
+		return c.report(&in)
 	}
 	if err := c.catchUpIndex(ctx); err != nil {
 		return Snapshot{}, errors.Join(err, c.clearLocks())
 	}
-	var in intake
 	scanned := fileClock()
 	candidates, err := c.scan(ctx, &in)
 	if err != nil {
 		return Snapshot{}, err
 	}
 	files := newDisk(c.repo.at.Checkout)
+	warnings, seen := c.losses(files), pathSet{}
 	for _, found := range candidates {
 		c.judge(&in, files, found, options.ByProducts)
+		seen[found.path] = true
+	}
+	if err := c.leaveIgnored(ctx, &in, options.Written, seen.covers); err != nil {
+		return Snapshot{}, err
 	}
 	snapshot, err := c.take(ctx, &in)
+	snapshot.Warnings = warnings
 	// A census costs about a scan, which a run of one snapshot would never get back.
 	if c.scans++; err == nil && c.scans > 1 && !in.missed && stampsFromOurClock(c.repo.at.Checkout) {
 		c.census = c.takeCensus(ctx, scanned)
@@ -104,9 +117,9 @@ func (c *Chain) judge(in *intake, files disk, found candidate, byProducts bool) 
 	if c.hidden.covers(path) {
 		return
 	}
-	now, changed, err := files.stat(path)
+	now, _, err := files.stat(path)
 	held, isHeld := c.state.Held[path]
-	wasIgnored := found.untracked && c.state.Ignored.covers(path)
+	ignored := c.state.Ignored.cover(path)
 	switch {
 	case c.state.Submodules.covers(path):
 		in.leave(path, "it is a submodule")
@@ -114,15 +127,15 @@ func (c *Chain) judge(in *intake, files disk, found candidate, byProducts bool) 
 		in.leave(path, "it is a repository of its own")
 	case err != nil:
 		in.leave(path, unreadable)
+	case found.untracked && ignored != "":
+		in.leave(ignored, "git ignored it when the run began")
 	case isHeld && held.Signature == now:
-	case wasIgnored && !isHeld && changed < c.state.Began:
-		c.hold(in, path, heldFile{Signature: now})
 	case now.absent() || now.directory():
 		in.remove = append(in.remove, path)
 	case !now.storable():
 		in.leave(path, "it is a pipe, socket or device")
 	case found.untracked && byProducts:
-		c.hold(in, path, heldFile{now, !isHeld || held.ByProduct})
+		c.hold(in, path, heldFile{Signature: now, ByProduct: !isHeld || held.ByProduct})
 	case found.untracked && now.Size > newFileLimit:
 		in.leave(path, "it is a new file over 50 MiB")
 	default:
@@ -152,6 +165,11 @@ func (c *Chain) take(ctx context.Context, in *intake) (Snapshot, error) {
 			return Snapshot{}, errors.Join(err, c.clearLocks())
 		}
 	}
+	return c.report(in)
+}
+
+// report describes the private index, and saves what the snapshot learned.
+func (c *Chain) report(in *intake) (Snapshot, error) {
 	snapshot := Snapshot{Tree: c.indexed, Changed: c.indexed != c.tip.tree}
 	for _, left := range in.leftOut {
 		if !c.state.Reported[left.Path] {

@@ -10,6 +10,8 @@ import (
 	"strings"
 )
 
+const stashMessage = "troupe: your changes, set aside for "
+
 // stash saves the working tree as a stash entry on top of the tip, and takes the
 // working files back to the tip. It builds the entry's commits by itself,
 // because `git stash create` writes the user's index and knows only HEAD.
@@ -25,7 +27,7 @@ func (b *beginning) stash(ctx context.Context, tree string) error {
 	if err != nil {
 		return err
 	}
-	message := "troupe: your changes, set aside for " + b.start.Branch
+	message := stashMessage + b.start.Branch
 	index, err := r.writeCommit(ctx, indexTree, "index of "+message, b.tip.sha)
 	if err != nil {
 		return err
@@ -72,8 +74,8 @@ func (r *Repo) Finish(ctx context.Context, start Start) (notes []string, err err
 		notes = append(notes, note)
 	}
 	if s.Phase != finished {
-		record := state{Base: s.Base, GivenBase: s.GivenBase, WorkStart: s.WorkStart, Adopted: s.Adopted}
-		if err := record.save(start.PrivateDir); err != nil {
+		r.dropSpareBackups(ctx, start.Branch, s)
+		if err := s.remains().save(start.PrivateDir); err != nil {
 			return notes, err
 		}
 	}
@@ -147,6 +149,26 @@ func (r *Repo) workingTree(ctx context.Context, tip, from, to string) (string, e
 		return "", err
 	}
 	return git.line(ctx, "write-tree", "--missing-ok")
+}
+
+// Stashed is the stash entry that an unfinished execution has yet to put back, if any. It runs no git.
+func (s Start) Stashed() string {
+	known, err := loadState(s.PrivateDir)
+	if err != nil {
+		return ""
+	}
+	return known.Stash
+}
+
+// Stashes lists the entries of the stash that were made for a run.
+func (r *Repo) Stashes(ctx context.Context, branch string) (stashes []string, err error) {
+	out, err := r.git.output(ctx, "log", "--walk-reflogs", "--ignore-missing", "--format=%H %gs", "refs/stash", "--")
+	for line := range strings.Lines(out) {
+		if stash, found := strings.CutSuffix(line, " "+stashMessage+branch+"\n"); found {
+			stashes = append(stashes, stash)
+		}
+	}
+	return stashes, err
 }
 
 // dropStash drops an entry wherever it now is in the list.

@@ -32,13 +32,18 @@ type state struct {
 	Stash string
 	// UserIndex tells whether the user has had git change the checkout since Begin.
 	UserIndex signature
+	Head      headMark
 
 	// Held are files that stay out of commits for as long as they keep their signature.
 	Held map[string]heldFile
-	// Ignored are the files and directories that were ignored at the time Began.
+	// Ignored are the files and directories that were ignored at the start.
 	// A run that drops an ignore rule does not make them its own.
 	Ignored pathSet
-	Began   int64
+	// Backups are by path. BackupTree holds those that this execution made.
+	Backups    map[string]backup
+	BackupTree string
+	// Lacking are files that the run saw and did not commit.
+	Lacking pathSet
 	// Adopted are files of the user's that the run changed, and so committed.
 	Adopted    pathSet
 	Submodules pathSet
@@ -48,10 +53,15 @@ type state struct {
 type heldFile struct {
 	Signature signature
 	ByProduct bool
+	// Theirs marks an untracked file of the user's, until its loss has been reported.
+	Theirs bool
 }
 
 func loadState(dir string) (*state, error) {
-	s := &state{Held: map[string]heldFile{}, Ignored: pathSet{}, Adopted: pathSet{}, Submodules: pathSet{}, Reported: pathSet{}}
+	s := &state{
+		Held: map[string]heldFile{}, Backups: map[string]backup{},
+		Ignored: pathSet{}, Lacking: pathSet{}, Adopted: pathSet{}, Submodules: pathSet{}, Reported: pathSet{},
+	}
 	file := filepath.Join(dir, "state")
 	data, err := os.ReadFile(file)
 	if errors.Is(err, fs.ErrNotExist) {

@@ -42,7 +42,28 @@ func Land(ctx context.Context, h *host.Host, view *messages.View, command *messa
 	}
 	landing.Into, landing.SHA, landing.AlreadyMerged = cmp.Or(merged.Into, "HEAD"), merged.Commit, merged.AlreadyMerged
 	landing.Before, landing.Notes = merged.Before, append(landing.Notes, merged.Notes...)
+	if err == nil {
+		landing.Notes = append(landing.Notes, caveats(ctx, repo, h.Chain(view), view, merged)...)
+	}
 	return landing, err
+}
+
+// caveats says how what landed differs from what the gate saw, and what of the user's is still set aside.
+// The merge is done, so what cannot be read is passed over.
+func caveats(ctx context.Context, repo *git.Repo, start git.Start, view *messages.View, merged git.Merged) (notes []string) {
+	if into := cmp.Or(merged.Into, "HEAD"); view.LastVerify != nil && !merged.AlreadyMerged {
+		if merged.Combined {
+			notes = append(notes, into+" has changes that the run did not have, so the gate has not run on the tree that landed; run it there")
+		}
+		if lacking, err := repo.Lacking(ctx, start, merged.Commit); err == nil && lacking != "" {
+			notes = append(notes, fmt.Sprintf("the gate ran with untracked or ignored files that %s lacks: %s; commit those that it needs", into, lacking))
+		}
+	}
+	stashes, _ := repo.Stashes(ctx, view.Branch)
+	for _, stash := range stashes {
+		notes = append(notes, fmt.Sprintf("your changes from before the run are still in the stash; `git stash apply %.12s` brings them back", stash))
+	}
+	return notes
 }
 
 // steps cuts the chain where each task was done. What came after the last is one more step.
