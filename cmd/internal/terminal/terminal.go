@@ -62,6 +62,7 @@ type Prompt struct {
 }
 
 // Read edits a line until Enter, Ctrl-C, end of input, or the end of ctx.
+// A paste is part of the line, however many lines it has.
 func (p Prompt) Read(ctx context.Context) (string, error) {
 	out := screen()
 	words := make([]readline.PrefixCompleterInterface, len(p.Words))
@@ -69,7 +70,9 @@ func (p Prompt) Read(ctx context.Context) (string, error) {
 		words[i] = readline.PcItem(word)
 	}
 	var editor *readline.Instance
-	keys := keyboard{ctx: ctx, suspend: func() {
+	ahead, _ := unix.IoctlGetInt(unix.Stdin, unix.TIOCINQ) // if it cannot be told, there is none
+	keys := &paster{ahead: ahead}
+	keys.keyboard = keyboard{ctx: ctx, suspend: func() {
 		if p.Suspend != nil {
 			_, _ = io.WriteString(editor.Stdout(), p.Suspend()+"\n")
 		}
@@ -91,11 +94,15 @@ func (p Prompt) Read(ctx context.Context) (string, error) {
 	for _, line := range p.History {
 		_ = editor.SaveHistory(line) // there is no file to fail on
 	}
+	if os.Getenv("TERM") != "dumb" {
+		_, _ = out.WriteString(markPastes)
+		defer func() { _, _ = out.WriteString(unmarkPastes) }()
+	}
 	line, err := editor.Readline()
 	if ctx.Err() != nil {
 		return "", ctx.Err()
 	}
-	return strings.TrimSpace(line), err
+	return strings.TrimSpace(keys.expand(line)), err
 }
 
 // keyboard reads a byte at a time, so that what is typed ahead stays for the next prompt.
@@ -106,17 +113,34 @@ type keyboard struct {
 }
 
 func (k keyboard) Read(p []byte) (int, error) {
-	const pollMillis = 20
-	for k.ctx.Err() == nil {
-		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(unix.Stdin), Events: unix.POLLIN}}, pollMillis)
-		if ready > 0 {
-			if n, err := os.Stdin.Read(p[:1]); n == 0 || p[0] != readline.CharCtrlZ {
-				return n, err
-			}
-			k.suspend()
-		}
-		if err != nil && !errors.Is(err, unix.EINTR) {
+	for {
+		key, err := k.next(time.Hour)
+		switch {
+		case errors.Is(err, os.ErrDeadlineExceeded):
+		case err != nil:
 			return 0, err
+		case key == readline.CharCtrlZ:
+			k.suspend()
+		default:
+			return copy(p, []byte{key}), nil
+		}
+	}
+}
+
+// next returns a byte, or os.ErrDeadlineExceeded if none comes in time.
+func (k keyboard) next(wait time.Duration) (byte, error) {
+	const tick = 20 * time.Millisecond
+	for ; k.ctx.Err() == nil; wait -= tick {
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(unix.Stdin), Events: unix.POLLIN}}, int(max(0, min(wait, tick)).Milliseconds()))
+		switch {
+		case ready > 0:
+			var key [1]byte
+			_, err := os.Stdin.Read(key[:])
+			return key[0], err
+		case err != nil && !errors.Is(err, unix.EINTR):
+			return 0, err
+		case err == nil && wait <= tick:
+			return 0, os.ErrDeadlineExceeded
 		}
 	}
 	return 0, io.EOF
