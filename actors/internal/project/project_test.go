@@ -65,6 +65,7 @@ var _ = Describe("Instructions", func() {
 	},
 		Entry("a link out", func(path string) error { return os.Symlink(repository(files{"x": "secret"})+"/x", path) }, "outside"),
 		Entry("a link into .git", func(path string) error { return os.Symlink(".git/config", path) }, ".git"),
+		Entry("a NUL", func(path string) error { return os.WriteFile(path, []byte("rules\x00"), 0o600) }, "NUL byte"),
 		Entry("a FIFO", func(path string) error { return syscall.Mkfifo(path, 0o600) }, "not a regular file"),
 	)
 	It("cuts a huge file, and still gives the nearer one", func() {
@@ -91,6 +92,9 @@ var _ = Describe("InferGate", func() {
 		Entry("with shell syntax", "## Verify command\n```\nmake a && make b\n```", "sh", "-ec", "make a && make b"),
 		Entry("with a variable", "## Verify command\nCI=1 make", "sh", "-ec", "CI=1 make"),
 		Entry("as a list", "## Verify command\n- `make a`\n- `make b`\n", "sh", "-ec", "make a\nmake b"),
+		Entry("as several blocks", "## Verify command\n```\nmake a\n```\nand\n```sh\n$ make b\nok\n```\n### Web\n\n    make c\n", "sh", "-ec", "make a\nmake b\nmake c"),
+		Entry("beside its output and settings", "## Verify command\n```\nmake ci\n```\nExpected output:\n```\nok\n```\n```toml\na = 1\n```", "make", "ci"),
+		Entry("with CR line ends", "## Verify command\r```\rmake ci\r```\r", "make", "ci"),
 		Entry("as bare lines", "## Verify command\nmake a\nmake b\n", "sh", "-ec", "make a\nmake b"),
 	)
 	DescribeTable("takes no command from", func(markdown string) {
@@ -131,6 +135,14 @@ var _ = Describe("InferGate", func() {
 		Entry("make", files{"Makefile": "test := 1\n# test: no\nall check: x\n\techo test: x\n"}, "", ".: make check"),
 		Entry("instructions above a manifest", files{"AGENTS.md": "## Verify command\n`./ci`", "a/go.mod": ""}, "a", ".: ./ci"),
 	)
+})
+
+var _ = Describe("SetupCommand", func() {
+	It("reads its own section, and no other", func() {
+		const verify = "## Verify command\n`make ci`\n"
+		Expect(project.SetupCommand(repository(files{"AGENTS.md": verify + "## Setup command\n`npm ci`\n"}), nil)).To(Equal([]string{"npm", "ci"}))
+		Expect(project.SetupCommand(repository(files{"AGENTS.md": verify}), nil)).To(BeNil())
+	})
 })
 
 var _ = Describe("References", func() {

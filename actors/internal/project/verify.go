@@ -11,14 +11,18 @@ import (
 )
 
 // sectionCommand returns the script in the section of a Markdown document with a
-// title, given in lower case. A code block is the surest sign of one, then inline code, then a line that is no sentence.
+// title, given in lower case. Code blocks are the surest sign of one, then inline code, then a line that is no sentence.
 func sectionCommand(markdown, title string) string {
-	var listed, mentioned, bare []string
-	source := []byte(flattened(markdown))
+	var blocks, listed, mentioned, bare []string
+	source, hasBlock := []byte(flattened(markdown)), false
 	for _, n := range sectionBlocks(source, title) {
 		lines := string(n.Lines().Value(source))
 		if n.Kind() == ast.KindFencedCodeBlock || n.Kind() == ast.KindCodeBlock {
-			return withoutPrompts(lines)
+			if script := withoutPrompts(lines); script != "" && (len(blocks) == 0 || !isIllustration(n, source)) {
+				blocks = append(blocks, script)
+			}
+			hasBlock = true
+			continue
 		}
 		prose := !isCommand(strings.TrimSpace(lines))
 		for line := range strings.Lines(lines) {
@@ -36,6 +40,9 @@ func sectionCommand(markdown, title string) string {
 			}
 		}
 	}
+	if hasBlock {
+		return strings.Join(blocks, "\n")
+	}
 	if len(listed) == 0 && len(mentioned) > 0 { // in a sentence, one word is more often a name than a command
 		listed = mentioned[max(slices.IndexFunc(mentioned, func(code string) bool { return strings.Contains(code, " ") }), 0):][:1]
 	}
@@ -43,6 +50,19 @@ func sectionCommand(markdown, title string) string {
 		listed = bare
 	}
 	return withoutPrompts(strings.Join(listed, "\n"))
+}
+
+// isIllustration says whether a code block is in another language than the shell's, or is introduced as output.
+func isIllustration(block ast.Node, source []byte) bool {
+	if fenced, ok := block.(*ast.FencedCodeBlock); ok && fenced.Info != nil {
+		return !slices.Contains([]string{"sh", "bash", "zsh", "shell", "console", "shell-session"}, strings.ToLower(string(fenced.Language(source))))
+	}
+	before := block.PreviousSibling()
+	if before == nil || before.Kind() != ast.KindParagraph {
+		return false
+	}
+	lead := strings.TrimRight(strings.ToLower(string(before.Lines().Value(source))), ":.* \n")
+	return slices.ContainsFunc([]string{"output", "print", "prints", "see"}, func(word string) bool { return strings.HasSuffix(lead, word) })
 }
 
 // flattened drops what is slow to parse and means nothing: absurdly deep quotes or lists, and long runs of blank lines.

@@ -22,7 +22,7 @@ var (
 	errGit     = errors.New("it is in .git")
 	errHidden  = errors.New("it is hidden by sandbox.hide_paths")
 	errSpecial = errors.New("it is not a regular file")
-	errBinary  = errors.New("it is binary, or not saved as UTF-8")
+	errBinary  = errors.New("it has a NUL byte, so it is binary or not saved as UTF-8")
 )
 
 type workspace struct {
@@ -113,7 +113,7 @@ func (w *workspace) read(path string, limit int) (text string, cut bool, err err
 		return "", false, errBinary
 	}
 	text = strings.ToValidUTF8(string(data[:min(len(data), limit)]), "")
-	return strings.ReplaceAll(text, "\r\n", "\n"), len(data) > limit, nil
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), len(data) > limit, nil
 }
 
 // manifest returns the start of a file, or "" if it cannot be read.
