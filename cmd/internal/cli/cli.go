@@ -56,7 +56,7 @@ func Main(version string, args []string) int {
 func dispatch(ctx context.Context, version string, args []string) error {
 	var options globals
 	line := newCommandLine(&options)
-	rest, err := line.ParseArgs(args)
+	rest, err := line.parse(args, &options)
 	verb, name := line.active()
 	taker, takes := verb.command.(interface{ take(words []string) })
 	switch {
@@ -70,9 +70,11 @@ func dispatch(ctx context.Context, version string, args []string) error {
 		fmt.Fprint(os.Stderr, line.help(verb))
 		return exit(messages.ExitRefused)
 	case err != nil:
-		return messages.Refuse("%s; see `%s --help`", strings.NewReplacer("`", "'").Replace(err.Error()), name)
+		return misparsed(err, name)
 	case takes:
 		taker.take(rest)
+	case len(rest) > 0 && len(line.below(verb)) > 0:
+		return messages.Refuse("`%s` has no command %q; choose one of: %s", name, messages.Headline(rest[0], 60), strings.Join(line.below(verb), ", "))
 	case len(rest) > 0:
 		return messages.Refuse("unexpected argument %q; quote text that has spaces, or see `%s --help`", messages.Headline(rest[0], 60), name)
 	}
@@ -122,6 +124,18 @@ func (l commandLine) active() (verb, string) {
 		command = command.Active
 	}
 	return l.verbs[command], strings.TrimSpace("troupe " + l.verbs[command].name)
+}
+
+// below names the commands under a verb.
+func (l commandLine) below(v verb) (names []string) {
+	if parent := l.Find(v.name); parent != nil {
+		for _, command := range parent.Commands() {
+			if !command.Hidden {
+				names = append(names, command.Name)
+			}
+		}
+	}
+	return names
 }
 
 func (l commandLine) help(v verb) string {

@@ -74,6 +74,9 @@ func (c *graphCommand) run(ctx context.Context, a *app) error {
 
 // openRepo opens a session's repository for reading, even if its worktree is gone.
 func openRepo(ctx context.Context, view *messages.View) (*git.Repo, error) {
+	if err := checkNotMoved(view); err != nil {
+		return nil, err
+	}
 	at, err := git.Locate(ctx, git.Local, view.Workspace)
 	if err != nil {
 		if at, err = git.Locate(ctx, git.Local, view.Repository); err != nil {
@@ -81,6 +84,18 @@ func openRepo(ctx context.Context, view *messages.View) (*git.Repo, error) {
 		}
 	}
 	return git.Open(ctx, git.Local, at, git.Settings{})
+}
+
+// checkNotMoved refuses a session whose repository is no longer where it ran, and says how to get at its work.
+func checkNotMoved(view *messages.View) error {
+	if _, err := os.Stat(view.Repository); !errors.Is(err, os.ErrNotExist) {
+		return nil
+	}
+	gone := fmt.Sprintf("session %s ran in %s, which has been moved or deleted", view.SessionID, view.Repository)
+	if view.Branch == "" || view.Commits == 0 {
+		return messages.Refuse("%s; move it back, or start a new session", gone)
+	}
+	return messages.Refuse("%s; its work is on the branch %s, which `git merge %[2]s` lands where the repository is now (first `git stash -u` any of its edits that the checkout still has)", gone, view.Branch)
 }
 
 type diffCommand struct {
@@ -238,6 +253,9 @@ func (c *transcriptCommand) run(ctx context.Context, a *app) error {
 	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
 	if err != nil {
 		return err
+	}
+	if transcript.First > view.Turn {
+		return messages.Refuse("session %s has %s, so there is no turn %d; leave --seq out to see all of it", view.SessionID, render.Count(view.Turn, "turn"), transcript.First)
 	}
 	events := []messages.Event{}
 	err = a.replay(ctx, view.Key(), 0, func(event messages.Event) (err error) {
