@@ -52,18 +52,26 @@ var label = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^[\pZ\s>*+\-\d.)]*?\*\*\s*([AQ])\d*[\pZ\s]*(?:[:：.]\s*\*\*|\*\*\s*[:：])(.*)`)
 })
 
-// Unanswered returns the open questions whose **A:** line is blank, with no answer below it either.
+// inlineAnswer matches an **A:** that follows its question on one line.
+var inlineAnswer = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^(.*(?:\pL|[?？]).*?)(\*\*A\d*(?:[:：]\*\*|\*\*[:：]))`)
+})
+
+// Unanswered returns the open questions whose **A:** is blank, with no answer below it either.
+// After an empty line, only a list, a quote, code or indented text is still an answer.
 func Unanswered(text string) (questions []string) {
 	var asked string
-	waiting := false
-	for line := range strings.Lines(text + "\n#") {
-		match, line := label().FindStringSubmatch(line), strings.TrimSpace(line)
+	waiting, apart := false, false
+	for raw := range strings.Lines(inlineAnswer().ReplaceAllString(text, "$1\n$2") + "\n#") {
+		match, line := label().FindStringSubmatch(raw), strings.TrimSpace(raw)
 		if line == "" {
+			apart = true
 			continue
 		}
-		if waiting && (match != nil || startsItem().MatchString(line)) {
+		if waiting && (match != nil || startsItem().MatchString(line) || apart && !strings.ContainsAny(raw[:1], " \t-*+>`")) {
 			questions = append(questions, messages.Headline(asked, 100))
 		}
+		apart = false
 		waiting = match != nil && match[1] == "A" && strings.TrimSpace(match[2]) == ""
 		switch {
 		case match == nil && (asked == "" || startsItem().MatchString(line)):

@@ -71,7 +71,7 @@ func read(dir string) (skill Skill, err error) {
 		return skill, errors.New("it must start with front matter between two --- lines")
 	}
 	var front struct{ Name, Description string }
-	if err := yaml.Unmarshal([]byte(strings.Join(quoteProse(lines[1:end]), "\n")), &front); err != nil {
+	if err := yaml.Unmarshal([]byte(strings.Join(quoteProse(usedKeys(lines[1:end])), "\n")), &front); err != nil {
 		return skill, fmt.Errorf("its front matter is not YAML: %s", strings.Join(strings.Fields(err.Error()), " "))
 	}
 	skill = Skill{Name: strings.TrimSpace(front.Name), Description: strings.Join(strings.Fields(front.Description), " "), body: strings.TrimSpace(strings.Join(lines[end+1:], "\n"))}
@@ -79,6 +79,23 @@ func read(dir string) (skill Skill, err error) {
 		return skill, errors.New("its front matter needs a description, and a name of up to 64 letters, digits and dashes")
 	}
 	return skill, nil
+}
+
+var keyPattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^["']?(\w[\w-]*)["']? *:`) })
+
+// usedKeys makes no-break spaces plain, and blanks the keys that are for other tools, whose values are often not YAML.
+func usedKeys(lines []string) []string {
+	kept, used := make([]string, len(lines)), true
+	for i, line := range lines {
+		line = strings.ReplaceAll(line, "\u00a0", " ")
+		if key := keyPattern().FindStringSubmatch(line); key != nil {
+			used = key[1] == "name" || key[1] == "description"
+		}
+		if used {
+			kept[i] = line
+		}
+	}
+	return kept
 }
 
 // quoteProse lets a description hold ": ", as many published ones do though YAML forbids it.
