@@ -20,11 +20,14 @@ const (
 	retryAfter = 15 * time.Second
 	// farewell is how long clients get to read their sessions' ends when the daemon is stopped.
 	farewell = time.Second
+	// socketCheck is how often the daemon makes sure that it can still be reached.
+	socketCheck = 500 * time.Millisecond
 )
 
 var (
-	errIdle    = errors.New("idle")
-	errStopped = errors.New("stopped by the operator")
+	errIdle     = errors.New("idle")
+	errStopped  = errors.New("stopped by the operator")
+	errUnlinked = errors.New("its socket was deleted")
 )
 
 // successor is the binary that a daemon is handing over to.
@@ -42,19 +45,35 @@ func (d *Daemon) backup(_ context.Context, _ supervisor.Incoming, command *messa
 }
 
 func (d *Daemon) shutdown(ctx context.Context, _ supervisor.Incoming, _ *messages.Shutdown) ([]string, error) {
-	halt := &mail.Halt{Stop: messages.Stopping{Reason: messages.EndInterrupted, Detail: "the daemon was stopped"}}
+	stopped, err := d.endSessions(ctx, "the daemon was stopped")
+	go d.seeOff(errStopped)
+	return stopped, err
+}
+
+func (d *Daemon) endSessions(ctx context.Context, why string) ([]string, error) {
 	keys := d.store.Live()
-	stopped, err := supervisor.Insist(ctx, d.desk.Registry, halt)
+	stopped, err := supervisor.Insist(ctx, d.desk.Registry, &mail.Halt{Stop: messages.Stopping{Reason: messages.EndInterrupted, Detail: why}})
 	for _, key := range keys {
 		_, _ = supervisor.Insist(ctx, d.desk.Registry, &mail.Await{Key: key}) // an end that was not recorded is found by the next daemon
 	}
-	go func() {
-		ctx, cancel := context.WithTimeout(d.life, farewell)
-		defer cancel()
-		d.server.Drain(ctx)
-		d.leave(errStopped)
-	}()
 	return stopped, err
+}
+
+// seeOff leaves once the clients have, or have had time to.
+func (d *Daemon) seeOff(cause error) {
+	ctx, cancel := context.WithTimeout(d.life, farewell)
+	defer cancel()
+	d.server.Drain(ctx)
+	d.leave(cause)
+}
+
+// abandon ends a daemon that no one can reach. Its sessions end too: they could not be
+// stopped, and the next daemon would let another run into their checkouts.
+func (d *Daemon) abandon() {
+	ctx, cancel := context.WithTimeout(d.life, holdLimit)
+	defer cancel()
+	_, _ = d.endSessions(ctx, "the daemon's socket was deleted from "+d.stateDir) // what has not ended by then goes with the tree
+	d.seeOff(errUnlinked)
 }
 
 func (d *Daemon) makeWay(ctx context.Context, _ supervisor.Incoming, command *messages.HandOver) (leaving bool, err error) {
@@ -73,7 +92,7 @@ func (d *Daemon) makeWay(ctx context.Context, _ supervisor.Incoming, command *me
 	return len(sessions) == 0, nil
 }
 
-// awaitLeaving returns when the daemon has been idle long enough, or is ready for a successor.
+// awaitLeaving returns when the daemon has been idle long enough, is out of reach, or is ready for a successor.
 func (d *Daemon) awaitLeaving() error {
 	var idle <-chan time.Time
 	if d.options.Idle > 0 {
@@ -81,10 +100,17 @@ func (d *Daemon) awaitLeaving() error {
 		defer ticker.Stop()
 		idle = ticker.C
 	}
+	checks := time.NewTicker(socketCheck)
+	defer checks.Stop()
 	for {
 		select {
 		case <-d.life.Done():
 			return nil
+		case <-checks.C:
+			if d.server.Unlinked() {
+				d.abandon()
+				return nil
+			}
 		case next := <-d.successors:
 			for !d.holdSessions(next) {
 				select {

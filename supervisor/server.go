@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -21,6 +22,8 @@ import (
 // 0700, the peer must be the same user, and it must know a token that no jail can read.
 type Server struct {
 	listener *net.UnixListener
+	path     string
+	socket   os.FileInfo
 	token    string
 	build    messages.Build
 
@@ -37,6 +40,10 @@ func Listen(lock *os.File, build messages.Build) (*Server, error) {
 	err := os.WriteFile(h.path("token"), []byte(s.token), 0o600)
 	if err == nil {
 		s.listener, err = net.ListenUnix("unix", &net.UnixAddr{Net: "unix", Name: h.path("socket")})
+	}
+	if err == nil {
+		s.path = filepath.Join(lock.Name(), "socket")
+		s.socket, err = os.Stat(h.path("socket"))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the daemon's socket in %s: %w", lock.Name(), errors.Unwrap(err))
@@ -109,6 +116,12 @@ func credentials(conn *net.UnixConn) (who *unix.Ucred, err error) {
 		return nil, failed
 	}
 	return who, err
+}
+
+// Unlinked says whether the socket has been deleted or replaced, so that no new client can reach it.
+func (s *Server) Unlinked() bool {
+	now, err := os.Stat(s.path)
+	return errors.Is(err, os.ErrNotExist) || err == nil && !os.SameFile(now, s.socket)
 }
 
 // Idle says for how long no client has been connected.

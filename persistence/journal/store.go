@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -62,8 +63,7 @@ func Open(dir string, log *zap.Logger) (*Store, error) {
 		return nil, err
 	}
 	if s.db, err = openBadger(dir, log); err != nil {
-		cause, _, _ := strings.Cut(err.Error(), "\n")
-		return nil, fmt.Errorf("the journal in %s does not open: %s; `troupe daemon rebuild` restores it from the sessions' exports", dir, cause)
+		return nil, notOpened(dir, err)
 	}
 	if err := s.checkFormat(); err != nil {
 		_ = s.db.Close()
@@ -73,6 +73,17 @@ func Open(dir string, log *zap.Logger) (*Store, error) {
 	return s, nil
 }
 
+// notOpened gives the next step. Badger keeps only the text of the errors that it wraps.
+func notOpened(dir string, err error) error {
+	cause, _, _ := strings.Cut(err.Error(), "\n")
+	for _, denial := range []error{syscall.EACCES, syscall.EPERM, syscall.EROFS} {
+		if strings.Contains(err.Error(), denial.Error()) {
+			return fmt.Errorf("the journal in %s cannot be used: %w; make %s and all in it writable, or set XDG_STATE_HOME", dir, denial, filepath.Dir(dir))
+		}
+	}
+	return fmt.Errorf("the journal in %s does not open: %s; `troupe daemon rebuild` restores it from the sessions' exports", dir, cause)
+}
+
 func openBadger(dir string, log *zap.Logger) (db *badger.DB, err error) {
 	defer func() {
 		if cause := recover(); cause != nil { // Badger panics on some damaged files
@@ -80,12 +91,16 @@ func openBadger(dir string, log *zap.Logger) (db *badger.DB, err error) {
 		}
 	}()
 	// The defaults preallocate 2.2 GB and take far longer to open.
-	return badger.Open(badger.DefaultOptions(dir).
+	settings := badger.DefaultOptions(dir).
 		WithLogger(badgerLog{log.Sugar()}).WithMetricsEnabled(false).
 		WithSyncWrites(true).WithDetectConflicts(false).
 		WithMemTableSize(8 << 20).WithNumMemtables(2).WithNumCompactors(2).
 		WithValueLogFileSize(64 << 20).WithValueThreshold(largeValue).
-		WithCompression(options.None).WithBlockCacheSize(0).WithIndexCacheSize(0))
+		WithCompression(options.None).WithBlockCacheSize(0).WithIndexCacheSize(0)
+	if err := checkTables(settings); err != nil {
+		return nil, err
+	}
+	return badger.Open(settings)
 }
 
 // removeStubs clears the empty files that a kill during open or close leaves, on which Badger fails.
