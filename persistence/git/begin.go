@@ -196,9 +196,6 @@ func (b *beginning) firstSnapshot(ctx context.Context) (Snapshot, error) {
 		return Snapshot{}, err
 	}
 	files, first := newDisk(b.repo.at.Checkout), !b.branched && !b.died
-	for _, warning := range b.losses(files) {
-		b.note("In the interrupted turn, %s.", warning)
-	}
 	untracked := pathSet{}
 	for _, c := range b.staged {
 		switch {
@@ -226,6 +223,9 @@ func (b *beginning) firstSnapshot(ctx context.Context) (Snapshot, error) {
 
 // settle commits or stashes whatever the checkout holds beyond the tip.
 func (b *beginning) settle(ctx context.Context) error {
+	for _, warning := range b.losses(newDisk(b.repo.at.Checkout)) {
+		b.note("In the interrupted turn, %s.", warning)
+	}
 	snapshot, err := b.firstSnapshot(ctx)
 	if err != nil {
 		return err

@@ -82,6 +82,21 @@ var _ = Describe("Beginning an execution", func() {
 			Expect(os.ReadDir(p.start.PrivateDir)).To(HaveLen(1))
 		})
 
+		It("lands the run's edits to a file, and leaves theirs to other lines uncommitted", func() {
+			needsMergeTree(p)
+			p.run("a", edited("1", "one"))
+			p.merge()
+			Expect(p.git("show", "trunk:a") + "\n").To(Equal(edited("1", "one")))
+			Expect(p.read("a")).To(And(HavePrefix("one"), HaveSuffix("nine\n")))
+			Expect(p.status()).To(Equal(" M a\n D dir/c\nA  staged"))
+		})
+
+		It("does not land over their edits to a file that has lost the run's", func() {
+			p.run("a", edited("1", "one"))
+			p.write("a", edited("9", "nine"))
+			Expect(p.tryMerge("trunk", "tasks")).Error().To(MatchError(ContainSubstring(`changes to "a" would be lost`)))
+		})
+
 		It("keeps the entry when they conflict with the run's", func() {
 			p.begin()
 			p.turn("a", edited("9", "nueve"))

@@ -40,6 +40,9 @@ func (l *landing) updateCheckout(ctx context.Context, tree string) error {
 	if err != nil {
 		return err
 	}
+	if plan.blocked, err = l.spareEdited(ctx, plan.blocked, tree); err != nil {
+		return err
+	}
 	plan.blocked = slices.Compact(slices.Sorted(slices.Values(append(plan.blocked, blocked...))))
 	if _, err := os.Lstat(l.indexFile() + ".lock"); err == nil {
 		return fmt.Errorf("another git process holds %q, so nothing was changed: wait for it, or delete the file if none is running", l.indexFile()+".lock")
@@ -48,6 +51,35 @@ func (l *landing) updateCheckout(ctx context.Context, tree string) error {
 		return err
 	}
 	return l.writeIndex(ctx, updates, index)
+}
+
+// spareEdited clears the blocked files, provided that each already has what tree brings, beside
+// edits of the user's to other lines. Such files need no writing.
+func (l *landing) spareEdited(ctx context.Context, blocked []string, tree string) ([]string, error) {
+	files, old := newDisk(l.at.Checkout), l.treeOf(l.into)
+	if len(blocked) == 0 || slices.ContainsFunc(blocked, func(p string) bool {
+		now, _, _ := files.stat(p)
+		return !now.regular()
+	}) {
+		return blocked, nil
+	}
+	changes, err := l.changes(ctx, old, tree)
+	if err != nil {
+		return nil, err
+	}
+	changes = slices.DeleteFunc(changes, func(c change) bool { return c.to.absent() || !slices.Contains(blocked, c.path) })
+	if len(changes) < len(blocked) {
+		return blocked, nil
+	}
+	working, err := l.withWorkingFiles(ctx, tree, changes)
+	if err != nil {
+		return nil, err
+	}
+	both, err := l.combine(ctx, old, working, tree)
+	if errors.Is(err, ErrConflict) || err == nil && both != working {
+		return blocked, nil
+	}
+	return nil, err
 }
 
 // indexUpdates lists the entries to replace, and the staged work that this would lose.

@@ -85,8 +85,8 @@ var _ = Describe("Merging a run", func() {
 		Expect(p.status()).To(Equal(status))
 	},
 		Entry("on a conflict", "echo user >a; git commit -qm user a", And(MatchError(git.ErrConflict), MatchError(ContainSubstring(`"a"`)))),
-		Entry("over an edit by hand", "rm moved; echo hand >>a", MatchError(ContainSubstring(`changes to "a" would be lost`))),
-		Entry("over an edit that git was told to overlook", "git update-index --assume-unchanged a; echo hand >>a", MatchError(ContainSubstring(`"a"`))),
+		Entry("over an edit by hand", "rm moved; sed -i s,one,hand, a", MatchError(ContainSubstring(`changes to "a" would be lost`))),
+		Entry("over an edit that git was told to overlook", "git update-index --assume-unchanged a; sed -i s,one,hand, a", MatchError(ContainSubstring(`"a"`))),
 		Entry("over an edit that is only staged", "cp a ~; echo hand >a; git add a; cp ~/a a", MatchError(ContainSubstring(`"a"`))),
 		Entry("over a file where a directory belongs", "rm -r new; echo mine >new", MatchError(ContainSubstring(`"new"`))),
 		Entry("over a directory where a file belongs", "rm moved; mkdir moved; echo x >moved/mine", MatchError(ContainSubstring(`"moved/mine"`))),

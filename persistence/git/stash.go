@@ -128,6 +128,11 @@ func (r *Repo) workingTree(ctx context.Context, tip, from, to string) (string, e
 	if err != nil {
 		return "", err
 	}
+	return r.withWorkingFiles(ctx, tip, changes)
+}
+
+// withWorkingFiles is tip, with the changes' paths as the working tree has them.
+func (r *Repo) withWorkingFiles(ctx context.Context, tip string, changes []change) (string, error) {
 	git, dir, err := r.scratchIndex()
 	if err != nil {
 		return "", err
