@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/troupe-agent/troupe/actors/container"
+	"github.com/troupe-agent/troupe/actors/group"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/operator"
 	"github.com/troupe-agent/troupe/actors/journal"
@@ -28,7 +29,9 @@ func (d *Daemon) plant(life context.Context, upgraded bool) operator.Desk {
 			Workspace: branch.Spawn("workspace", workspace.New(s)),
 			Shell:     branch.Spawn("shell", shell.New(s)),
 		}
-		return mail.Actors{Session: branch.Spawn("session", session.New(wiring)), Shell: wiring.Shell}
+		children := branch.Branch("group", nil)
+		wiring.Group = children.Spawn("group", group.New(desk.Crew(s.Host)))
+		return mail.Actors{Session: branch.Spawn("session", session.New(wiring)), Shell: wiring.Shell, Children: children}
 	}
 	wiring := registry.Wiring{Root: d.root, Ledger: ledger, Grow: grow, Upgraded: upgraded}
 	desk.Registry = d.root.Spawn("registry", registry.New(life, wiring))

@@ -48,7 +48,9 @@ type Launcher struct {
 
 // Options are the flags of a run that its later executions keep.
 type Options struct {
-	Model             string   `json:"model,omitempty"`
+	Model string `json:"model,omitempty"`
+	// Role replaces the mode's role, for a child.
+	Role              string   `json:"role,omitempty"`
 	Preset            string   `json:"preset,omitempty"`
 	ConfigFiles       []string `json:"config_files,omitempty"`
 	MaxUSD            *float64 `json:"max_usd,omitempty"`
@@ -64,6 +66,7 @@ type Options struct {
 // Over returns the options of a resume: those that it sets, over the recorded ones.
 // An approval given for the jail does not carry over to the bare host.
 func (o Options) Over(recorded Options) Options {
+	o.Role = recorded.Role
 	o.Preset = cmp.Or(o.Preset, recorded.Preset)
 	o.DirtyTree = cmp.Or(o.DirtyTree, recorded.DirtyTree)
 	o.MaxUSD = cmp.Or(o.MaxUSD, recorded.MaxUSD)

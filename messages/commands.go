@@ -21,6 +21,12 @@ type Run struct {
 	Standing     string
 	Pins, Skills []string
 	Decompose    bool
+	// Worktree has the run work in a checkout of its own. Parallel is the spec of children that attempt the task in its place.
+	Worktree bool
+	Parallel string
+	// Fork is the key of a run to continue from the end of AtTurn, or of its latest. Task is then a steer.
+	Fork   string
+	AtTurn *int
 }
 
 // Preview returns what a Run would first send to the model, and starts nothing.
@@ -36,6 +42,8 @@ type Prompt struct {
 	System       string `json:"system"`
 	Tools        []Tool `json:"tools"`
 	FirstMessage string `json:"first_message"`
+	// Warnings are what a run would say at its start about the project's files.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Tool is a tool as the model sees it.
@@ -53,6 +61,8 @@ type Resume struct {
 	Launcher Launcher
 	Options  Options
 	Steer    string
+	// Merge is a branch to merge into the run's work first.
+	Merge string
 }
 
 // Adopt makes the sender the launcher of a live session: its own again after the

@@ -100,6 +100,8 @@ func (e Event) Usage() Usage {
 		return body.Usage
 	case Compacted:
 		return body.Usage
+	case ChildChanged:
+		return body.Spent
 	case AsideAnswered:
 		return body.Usage
 	}

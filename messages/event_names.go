@@ -110,3 +110,18 @@ func (Inspected) Type() string { return "loop.inspected" }
 
 // Type implements Body.
 func (WorkSaved) Type() string { return "session.saved" }
+
+// Type implements Body.
+func (SetUp) Type() string { return "worktree.set_up" }
+
+// Type implements Body.
+func (GroupStarted) Type() string { return "group.start" }
+
+// Type implements Body.
+func (ChildChanged) Type() string { return "group.child" }
+
+// Type implements Body.
+func (GroupFinished) Type() string { return "group.end" }
+
+// Type implements Body.
+func (Ranked) Type() string { return "group.ranked" }

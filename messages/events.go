@@ -11,6 +11,7 @@ var bodies = []Body{
 	ToolStarted{}, ToolFinished{}, GateStarted{}, GateFinished{},
 	Committed{}, TreeRead{}, Paused{}, Continued{}, Undone{}, Noted{},
 	Directed{}, AsideAnswered{}, TaskAdded{}, TaskUpdated{}, Elided{}, Compacted{}, Overflowed{}, Sampled{}, HandedBack{}, Inspected{},
+	SetUp{}, GroupStarted{}, ChildChanged{}, GroupFinished{}, Ranked{},
 	Stopping{}, WorkSaved{}, Ended{}, Merged{},
 }
 
@@ -25,7 +26,13 @@ type SessionStarted struct {
 	Task       string `json:"task"`
 	Branch     string `json:"branch"`
 	// BaseBranch is empty when the session started on a detached HEAD.
-	BaseBranch string `json:"base_branch"`
+	BaseBranch string    `json:"base_branch"`
+	Worktree   *Worktree `json:"worktree,omitempty"`
+	// Parent is set for a child, which starts at the commit StartSHA.
+	Parent       string `json:"parent_id,omitempty"`
+	StartSHA     string `json:"start_sha,omitempty"`
+	ForkedFrom   string `json:"parent_session_id,omitempty"`
+	ForkedAtTurn int    `json:"forked_from_turn,omitempty"`
 	// Source is the session that --from named.
 	Source string `json:"source_session_id,omitempty"`
 	// Usable lists the optional tools that had something to work on at the start. They stay on offer.

@@ -13,6 +13,7 @@ func (v *View) Apply(event Event) {
 	v.applyWork(event.Body)
 	v.applyOperator(event.Body)
 	v.applyTasks(event)
+	v.applyGroups(event.Body)
 	v.Usage = v.Usage.Plus(event.Usage())
 
 	v.OperatorBlocked = v.Approval != nil || v.Parked() != nil
@@ -41,6 +42,10 @@ func (v *View) applyLife(event Event) {
 		v.SessionID, v.Mode, v.Task, v.StartedAt = body.SessionID, body.Mode, body.Task, event.TS
 		v.RepoID, v.Repository, v.Workspace = body.RepoID, body.Repository, body.Workspace
 		v.Branch, v.BaseBranch = body.Branch, body.BaseBranch
+		v.Worktree, v.StartSHA, v.ForkedFrom, v.ForkedAtTurn = body.Worktree, body.StartSHA, body.ForkedFrom, body.ForkedAtTurn
+		if body.Parent != "" {
+			v.ParentID = &body.Parent
+		}
 		v.SourceSessionID, v.UsableTools = body.Source, body.Usable
 		v.Children, v.Questions, v.Tasks, v.Pins = []string{}, []QuestionSet{}, []Task{}, []string{}
 	case ExecutionStarted:
@@ -97,7 +102,7 @@ func (v *View) applyWork(body Body) {
 			v.Compactions++
 		}
 	case Stopping:
-		v.Planned = v.Planned || body.Plan != ""
+		v.Planned, v.Result = v.Planned || body.Plan != "", body.Result
 	case ModelReplied:
 		v.ContextPct = nil
 		v.Deaths, v.TrialDeaths, v.OnTrial = 0, 0, false
@@ -107,6 +112,10 @@ func (v *View) applyWork(body Body) {
 		}
 	case ToolFinished:
 		if !body.Unknown {
+			v.Deaths, v.TrialDeaths, v.OnTrial = 0, 0, false
+		}
+	case ChildChanged:
+		if body.Spent != (Usage{}) {
 			v.Deaths, v.TrialDeaths, v.OnTrial = 0, 0, false
 		}
 	case GateFinished:

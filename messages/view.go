@@ -1,6 +1,9 @@
 package messages
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // The modes of a session. Only a run may change its workspace.
 const (
@@ -22,6 +25,16 @@ type View struct {
 	Mode      string   `json:"mode"`
 	ParentID  *string  `json:"parent_id"`
 	Children  []string `json:"children"`
+	// ChildRows has a row for each of Children. ChildApprovals are theirs that wait; the first is Approval.
+	ChildRows      []Child    `json:"child_rows,omitempty"`
+	ChildApprovals []Approval `json:"child_approvals,omitempty"`
+	Ranking        *Ranking   `json:"ranking,omitempty"`
+	Worktree       *Worktree  `json:"worktree"`
+	StartSHA       string     `json:"start_sha,omitempty"`
+	ForkedFrom     string     `json:"parent_session_id,omitempty"`
+	ForkedAtTurn   int        `json:"forked_from_turn,omitempty"`
+	// Result is the object that the model last finished with.
+	Result json.RawMessage `json:"result,omitempty"`
 
 	Task          string `json:"task"`
 	TaskLine      string `json:"task_line"`

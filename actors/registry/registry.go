@@ -171,7 +171,11 @@ func (r *registry) census() []*supervisor.Ref {
 }
 
 func (r *registry) grow(run *run) {
-	run.branch = r.Root.Branch("session/"+run.view.SessionID, func(actor, cause string) {
+	above := r.Root
+	if parent := r.parentOf(run); parent != nil && parent.actors != nil {
+		above = parent.actors.Children
+	}
+	run.branch = above.Branch("session/"+run.view.SessionID, func(actor, cause string) {
 		r.self.Tell(later{run: run, then: func() { r.crashed(run, actor, cause) }})
 	})
 	actors := r.Grow(run.branch, run.session, r.self)
@@ -182,8 +186,21 @@ func (r *registry) grow(run *run) {
 	run.finders = nil
 }
 
+// parentOf returns a run's parent while the two share a launcher. A child that the operator resumed stands alone.
+func (r *registry) parentOf(child *run) *run {
+	if child.view.ParentID == nil || child.host != nil && child.session.Purse == nil {
+		return nil
+	}
+	return r.runs[messages.SessionKey(*child.view.ParentID, child.view.RepoID)]
+}
+
 // retire forgets a run. failure is set when even its end could not be journaled.
 func (r *registry) retire(run *run, failure error) {
+	for _, child := range r.runs {
+		if r.parentOf(child) == run {
+			r.force(child, messages.Stopping{Reason: messages.EndInterrupted, Detail: "its parent ended"})
+		}
+	}
 	run.end()
 	if run.branch != nil {
 		run.branch.Stop()

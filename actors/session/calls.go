@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/troupe-agent/troupe/actors/internal/answers"
 	"github.com/troupe-agent/troupe/actors/internal/graph"
@@ -72,6 +73,12 @@ func (s step) ownCall(c call, arguments tools.Arguments) move {
 		}
 		updated, err := graph.Update(&s.View, arguments.ID, messages.TaskStatus(arguments.Status))
 		return changeGraph(c, updated, fmt.Sprintf("%s is %s.", updated.ID, updated.Status), err)
+	case *tools.Parallel:
+		spec := cmp.Or(arguments.Spec, "2")
+		if err := s.checkSpec(spec); err != nil || strings.TrimSpace(arguments.Task) == "" {
+			return answer(c, tools.Failed("%s", errOr(err, "the task is empty")))
+		}
+		return s.startGroup(messages.GroupStarted{Task: arguments.Task, Spec: spec, CallID: c.CallID})
 	case *tools.ListTasks:
 		return answer(c, tools.Result{Text: cmp.Or(graph.List(&s.View, func(messages.Task) bool { return true }), "There are no tasks.")})
 	}

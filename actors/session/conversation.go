@@ -95,11 +95,11 @@ func (c *conversation) apply(event messages.Event) {
 			c.Request, c.Finished = event.Seq, false
 		}
 	case messages.TurnStarted:
-		c.History, c.Inbox = append(c.History, c.Inbox...), nil
+		c.History, c.Inbox, c.Finished = append(c.History, c.Inbox...), nil, false
 	case messages.ModelReplied, messages.ToolFinished:
 		c.History = append(c.History, newEntry(event, ""))
-	case messages.Stopping:
-		c.Finished = c.Finished || body.Summary != ""
+	case messages.Ended:
+		c.Finished = c.Finished || body.ExitCode == messages.ExitOK && body.Summary != ""
 	case messages.Elided:
 		c.shorten(body)
 	case messages.Compacted:

@@ -20,6 +20,8 @@ func (s *state) stoppedByOperator() bool {
 // windDown answers every open call, puts the execution away, and records its end.
 func (s step) windDown() move {
 	switch {
+	case s.Groups.Open != nil && !s.busy.halted:
+		return s.runGroup()
 	case len(s.calls) > 0:
 		return s.abandon(s.calls[0], "the session stopped")
 	case s.busy.commit || s.busy.aside:
@@ -90,6 +92,9 @@ func (p putAway) run(ctx, interrupt context.Context, with *Wiring) (events []mes
 type giveBack struct{ tree string }
 
 func (g giveBack) run(ctx, _ context.Context, with *Wiring) (events []messages.Event) {
+	if err := with.Host.Publish(ctx, &with.Start); err != nil {
+		events = append(events, warning(fmt.Sprintf("the branch is still only in the worktree: %v", err)))
+	}
 	if altered, err := supervisor.Insist(ctx, with.Workspace, &mail.Inspect{Tree: g.tree}); err == nil {
 		events = append(events, messages.Event{Body: messages.Inspected{Altered: altered}})
 	}

@@ -59,13 +59,16 @@ func (s step) judge(staleGate string) (next move, refusal string, decided bool) 
 	case s.Tree.Unread:
 		return s.commit(), "", false
 	}
-	if s.gated() && s.View.Gate != messages.GateGreen {
+	if s.gated() && (s.View.Gate != messages.GateGreen || s.Gate.Outdated) {
 		if next, done := s.check(forFinish); !done {
 			return next, "", false
 		}
 		if s.Gate.Runs > 0 && s.Gate.Last.Word != messages.GateGreen && staleGate == "" && s.Finishes.ForGate < s.harness.Verify.Retries {
 			return record(messages.HandedBack{For: messages.ForGate}), "Not finished: fix the cause, then call finish_session. " + gateReport(s.Gate.Last), true
 		}
+	}
+	if next, refusal, decided := s.reviewFinish(); !decided || refusal != "" {
+		return next, refusal, decided
 	}
 	if goal, patience := s.View.StandingGoal(), s.harness.StandingPatience; goal != nil && (patience < 0 || s.Finishes.barren(s.View.Tree) < patience) {
 		return record(messages.HandedBack{For: messages.ForStanding}), fmt.Sprintf("That is done. Turn to the standing goal (round %d): %s", s.Finishes.Rounds+1, goal.Title), true
@@ -74,8 +77,11 @@ func (s step) judge(staleGate string) (next move, refusal string, decided bool) 
 }
 
 func (s step) finish(c call, arguments *tools.FinishSession) move {
-	if s.Talk.operatorSpoke() {
+	if s.Talk.operatorSpoke() || len(s.Groups.Asked) > 0 {
 		return answer(c, tools.Result{Text: operatorSpoke})
+	}
+	if s.View.Mode != messages.ModeRun {
+		return accept(c, messages.Stopping{Reason: messages.EndFinishSession, Summary: tools.Clip(arguments.Summary), Result: arguments.Result})
 	}
 	staleGate := messages.Headline(arguments.StaleGate, 500)
 	next, refusal, decided := s.judge(staleGate)

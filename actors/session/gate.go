@@ -23,11 +23,20 @@ type gateState struct {
 	// Ran is set once the gate has ended in this execution.
 	Ran  bool
 	Last messages.GateFinished
+	// Outdated says that something may have changed since then that no tree shows, such as an ignored file.
+	Outdated bool
 }
 
 func (g *gateState) apply(event messages.Event) {
 	switch body := event.Body.(type) {
-	case messages.ToolStarted, messages.ModelReplied:
+	case messages.ExecutionStarted:
+		g.Outdated = true
+	case messages.ToolStarted:
+		g.Runs, g.Cuts, g.Outdated = 0, 0, g.Outdated || body.Writes
+	case messages.ModelReplied, messages.GroupStarted:
+		if started, ok := body.(messages.GroupStarted); ok && started.Task == "" {
+			return // a review changes nothing
+		}
 		g.Runs, g.Cuts = 0, 0
 	case messages.GateStarted:
 		g.Running = true
@@ -36,7 +45,7 @@ func (g *gateState) apply(event messages.Event) {
 		if body.Word == messages.GateUnverified {
 			g.Cuts++
 		} else {
-			g.Runs++
+			g.Runs, g.Outdated = g.Runs+1, false
 		}
 	}
 }

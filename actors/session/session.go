@@ -5,7 +5,9 @@ package session
 
 import (
 	"context"
+	"slices"
 
+	"github.com/troupe-agent/troupe/actors/internal/crew"
 	"github.com/troupe-agent/troupe/actors/internal/directives"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/provider"
@@ -19,8 +21,8 @@ import (
 // Wiring connects a session to the rest of the tree. It never changes.
 type Wiring struct {
 	mail.Session
-	Ledger                     mail.Ledger
-	Registry, Workspace, Shell *supervisor.Ref
+	Ledger                            mail.Ledger
+	Registry, Workspace, Shell, Group *supervisor.Ref
 }
 
 // New returns the session actor. A restart is a replay.
@@ -41,6 +43,11 @@ func (w *Wiring) policy(fixed int) policy {
 	p := policy{
 		tools: tools.PolicyFor(&w.Start, config), harness: config.Harness, budget: config.Budget, priced: w.Route.Facts.Priced,
 		confined: w.Start.Isolation != string(sandbox.None), commits: w.Host.CommitsTurns(), autoMerge: config.Git.AutoMerge,
+	}
+	p.review = config.Review
+	p.checkSpec = func(spec string) error {
+		_, err := crew.Members(w.Host, spec, w.Start.Model)
+		return err
 	}
 	p.offered = p.tools.Offered()
 	for _, tool := range p.offered {
@@ -79,7 +86,7 @@ func (a *actor) Receive(message any) {
 		a.busy.end(message.effect)
 		a.stage(message.events)
 	case *messages.Steer:
-		message.Respond(a.obey(a.state.steer(a.expanded(message))))
+		message.Respond(a.obey(a.steer(message)))
 	case *messages.Answer:
 		for i, text := range message.Texts {
 			message.Texts[i] = a.Host.Redact(text)
@@ -91,7 +98,9 @@ func (a *actor) Receive(message any) {
 		message.Respond(a.obey(a.state.pause(message)))
 	case *mail.Record:
 		if a.state.View.Live {
-			a.stage(mail.Events(message.Bodies...))
+			for _, body := range message.Bodies {
+				a.stage(mail.Events(a.counted(body)))
+			}
 			a.sync()
 		}
 		message.Respond(a.state.View.Seq, nil)
@@ -105,13 +114,32 @@ func (a *actor) Receive(message any) {
 	a.advance()
 }
 
-// expanded is a steer with the files that it names, and with no key in it.
-func (a *actor) expanded(steer *messages.Steer) *messages.Steer {
+// steer gives the state a steer with the files that it names, and with no key in it.
+func (a *actor) steer(steer *messages.Steer) ([]messages.Event, error) {
 	text := steer.Text
-	if name, _ := directives.Parse(text); name == "" || name == messages.DirectiveNow {
+	switch name, rest := directives.Parse(text); name {
+	case "", messages.DirectiveNow:
 		text, _ = a.Host.Attach(text) // a path that cannot be attached is still there for the model to read
+	case messages.DirectiveParallel:
+		spec, _ := directives.Parallel(rest)
+		if err := a.policy.checkSpec(spec); err != nil {
+			return nil, err
+		}
 	}
-	return &messages.Steer{RequestID: steer.RequestID, Now: steer.Now, Text: a.Host.Redact(text)}
+	return a.state.steer(&messages.Steer{RequestID: steer.RequestID, Now: steer.Now, Text: a.Host.Redact(text)})
+}
+
+// counted fills in what a child has spent since its last row, so that a repeated report counts once.
+func (a *actor) counted(body messages.Body) messages.Body {
+	change, ok := body.(messages.ChildChanged)
+	if !ok {
+		return body
+	}
+	change.Spent = change.Child.Usage
+	if at := slices.Index(a.state.View.Children, change.Child.SessionID); at >= 0 {
+		change.Spent = change.Spent.Minus(a.state.View.ChildRows[at].Usage)
+	}
+	return change
 }
 
 // obey journals what a command came to, before the command is acknowledged.
@@ -124,7 +152,7 @@ func (a *actor) obey(events []messages.Event, refusal error) (messages.Done, err
 // advance makes moves until the step waits. Events are synced before any effect starts.
 func (a *actor) advance() {
 	for !a.held() {
-		if a.busy.work && (a.state.stopping() || a.state.Interrupted) {
+		if a.busy.work && (a.state.stopping() || a.state.Interrupted && !a.busy.group) {
 			a.interrupt()
 		}
 		if a.busy.aside && a.state.stoppedByOperator() {
@@ -149,13 +177,21 @@ func (a *actor) advance() {
 	}
 }
 
-func (a *actor) step() step { return step{state: &a.state, policy: a.policy, busy: a.busy} }
+func (a *actor) step() step {
+	s := step{state: &a.state, policy: a.policy, busy: a.busy}
+	if a.Purse != nil {
+		a.Purse.Set(a.Start.Key(), a.state.View.Usage)
+		total := a.Purse.Total()
+		s.purse = &total
+	}
+	return s
+}
 
 func (a *actor) held() bool {
 	if a.hold == nil || a.hold.Until.Err() != nil || a.state.stopping() {
 		return false
 	}
-	if !a.busy.work && !a.busy.commit {
+	if (!a.busy.work || a.busy.group) && !a.busy.commit {
 		a.sync()
 		a.hold.Respond(messages.Done{}, nil)
 	}
@@ -164,8 +200,11 @@ func (a *actor) held() bool {
 
 func (a *actor) start(work effect) {
 	interrupt, cancel := context.WithCancel(a.self.Context())
-	switch work.(type) {
+	switch effect := work.(type) {
 	case commit:
+	case runGroup:
+		effect.session = a.self.Ref
+		work, a.interrupt = effect, cancel
 	case aside:
 		a.dropAside = cancel
 	case callModel:

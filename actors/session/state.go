@@ -28,6 +28,9 @@ type state struct {
 	BaseTree string
 	Talk     conversation
 	Context  contextState
+	Groups   groupState
+	// SetUp is set once the worktree's setup command has succeeded.
+	SetUp bool
 
 	// calls are those of the last reply that have no result yet.
 	calls []call
@@ -84,6 +87,7 @@ func (s *state) apply(event messages.Event) {
 	s.applyTree(event)
 	s.Spent = s.Spent.Plus(event.Usage())
 	s.Gate.apply(event)
+	s.Groups.apply(event)
 	s.Metric.apply(event, s.View.Turn)
 	s.Finishes.apply(event, s.View.Tree)
 	s.Guards.apply(event, s)
@@ -113,6 +117,8 @@ func (s *state) applyTurn(event messages.Event) {
 		}
 	case messages.Stopping:
 		s.Stop = &body
+	case messages.SetUp:
+		s.SetUp = true
 	case messages.WorkSaved:
 		s.Saved = true
 	}

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -17,6 +18,8 @@ type step struct {
 	*state
 	policy
 	busy busy
+	// purse is what a child and its parent's other children have spent, and nil for any other session.
+	purse *messages.Usage
 }
 
 // policy is what stays the same for a whole execution.
@@ -25,6 +28,9 @@ type policy struct {
 	offered   []provider.Tool
 	room      room
 	autoMerge bool
+	review    config.Review
+	// checkSpec says what is wrong with a spec of children, if anything is.
+	checkSpec func(spec string) error
 	harness   config.Harness
 	budget    config.Budget
 	priced    bool
@@ -38,6 +44,8 @@ type busy struct {
 	work, commit, aside bool
 	// The shell is opened first; last the execution is closed and, under git.auto_merge, landed.
 	opened, closed, landed bool
+	// group says that the work is a group, and halted that a stop has reached its children.
+	group, halted bool
 }
 
 func (b *busy) lane(work effect) *bool {
@@ -50,11 +58,18 @@ func (b *busy) lane(work effect) *bool {
 	return &b.work
 }
 
-func (b *busy) begin(work effect) { *b.lane(work) = true }
+func (b *busy) begin(work effect) {
+	*b.lane(work) = true
+	if _, group := work.(runGroup); group {
+		b.group = true
+	}
+}
 
 func (b *busy) end(work effect) {
 	*b.lane(work) = false
-	switch work.(type) {
+	switch work := work.(type) {
+	case runGroup:
+		b.group, b.halted = false, work.stopping
 	case openShell:
 		b.opened = true
 	case giveBack:
@@ -92,12 +107,27 @@ func (s step) next() move {
 		return s.windDown()
 	case !s.busy.opened:
 		return move{effect: openShell{}}
+	}
+	if next, due := s.setUp(); due {
+		return next
+	}
+	switch {
+	case s.Groups.Open != nil:
+		return s.runGroup()
 	case len(s.calls) > 0:
 		return s.nextCall()
 	case s.Tree.Unread && !s.busy.commit:
 		return s.commit()
-	case strings.TrimSpace(s.Closing) != "" && len(s.Talk.Inbox) == 0:
+	case strings.TrimSpace(s.Closing) != "" && len(s.Talk.Inbox) == 0 && len(s.Groups.Asked) == 0:
 		return s.finishSilently()
+	}
+	return s.betweenTurns()
+}
+
+// betweenTurns is the harness's own work, and then the next turn.
+func (s step) betweenTurns() move {
+	if next, due := s.groupDue(); due {
+		return next
 	}
 	if s.gateDue() {
 		if next, done := s.check(forTurn); !done {
@@ -160,12 +190,13 @@ func (s step) request(conversation []*messages.Message) provider.Request {
 }
 
 func (s step) overBudget() (move, bool) {
-	if limit := s.budget.MaxUSD; limit >= 0 && s.Spent.CostUSD >= limit && (s.priced || s.Spent.CostUSD > 0) {
-		return stop(messages.EndBudgetExhausted, "spent $%.4f of $%g; raise budget.max_usd or pass --max-usd", s.Spent.CostUSD, limit), true
+	spent := *cmp.Or(s.purse, &s.Spent)
+	if limit := s.budget.MaxUSD; limit >= 0 && spent.CostUSD >= limit && (s.priced || spent.CostUSD > 0) {
+		return stop(messages.EndBudgetExhausted, "spent $%.4f of $%g; raise budget.max_usd or pass --max-usd", spent.CostUSD, limit), true
 	}
-	if limit := s.budget.MaxTokensFallback; limit >= 0 && !s.priced && s.Spent.UnpricedTokens >= limit {
+	if limit := s.budget.MaxTokensFallback; limit >= 0 && !s.priced && spent.UnpricedTokens >= limit {
 		return stop(messages.EndBudgetExhausted, "used %d of %d tokens on a model with no price; raise budget.max_tokens_fallback or pass --max-tokens-fallback",
-			s.Spent.UnpricedTokens, limit), true
+			spent.UnpricedTokens, limit), true
 	}
 	return wait, false
 }

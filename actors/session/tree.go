@@ -34,7 +34,7 @@ func (s *state) applyTree(event messages.Event) {
 			tree.Turn, tree.Subject = s.View.Turn, s.subject(body)
 		}
 		tree.Unread = tree.Unread || body.Writes || tools.ReadsTree(body.Name)
-	case messages.GateStarted, messages.Sampled:
+	case messages.GateStarted, messages.Sampled, messages.SetUp:
 		*tree = treeState{Unread: true, ByProducts: true, Turn: s.View.Turn, Subject: "Keep what a check changed", Failed: tree.Failed}
 	case messages.TreeRead:
 		*tree = treeState{Turn: tree.Turn, Failed: body.Error != ""}

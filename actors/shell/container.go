@@ -3,6 +3,7 @@ package shell
 import (
 	"context"
 	"errors"
+	"path"
 	"sync"
 	"sync/atomic"
 
@@ -35,7 +36,7 @@ type exec struct {
 }
 
 func openContainer(life context.Context, session mail.Session) (sandbox.Box, error) {
-	leased, err := supervisor.Insist(life, session.Docker, &mail.Lease{Key: session.Start.Key(), Host: session.Host})
+	leased, err := supervisor.Insist(life, session.Docker, &mail.Lease{Key: session.Start.Key(), Host: session.Host.Origin()})
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +92,7 @@ func (e *exec) settle() {
 func (b *leasedBox) Start(ctx context.Context, command sandbox.Command) (sandbox.Process, error) {
 	b.current.Load().settle()
 	current := b.current.Load()
+	command.Dir = path.Join(b.session.Host.Inside(), command.Dir)
 	process, err := current.Start(ctx, command)
 	if err != nil {
 		current.settle()
@@ -126,7 +128,7 @@ func (b *leasedBox) closeOnce() error {
 // release keeps the lease when the shell's life is over: the session goes on in another shell, or another daemon.
 func (b *leasedBox) release() {
 	if b.life.Err() == nil {
-		release := &mail.Release{Key: b.session.Start.Key(), Host: b.session.Host, Container: b.container, Lost: b.lost}
+		release := &mail.Release{Key: b.session.Start.Key(), Host: b.session.Host.Origin(), Container: b.container, Lost: b.lost}
 		_, _ = supervisor.Insist(b.life, b.session.Docker, release) // a lease also lapses
 	}
 }

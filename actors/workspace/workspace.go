@@ -52,6 +52,8 @@ func (w *workspace) Receive(message any) {
 		call.Respond(w.commit(call), nil)
 	case *mail.Restore:
 		call.Respond(messages.Done{}, w.restore(call.Commit))
+	case *mail.Join:
+		call.Respond(messages.Done{}, w.join(call))
 	case *mail.Inspect:
 		call.Respond(w.inspect(call.Tree))
 	case *mail.CloseWorkspace:

@@ -26,7 +26,7 @@ type Config struct {
 	Budget     Budget              `json:"budget"`
 	Notify     Notify              `json:"notify"`
 	Container  Container           `json:"container"`
-	Review     Review              `json:"review" is:"inert"`
+	Review     Review              `json:"review"`
 	Compaction Compaction          `json:"compaction"`
 	MCP        MCP                 `json:"mcp" is:"inert"`
 
@@ -108,7 +108,7 @@ type Git struct {
 	RunRepoHooks   bool     `json:"run_repo_hooks" default:"false" doc:"Run the repository's git hooks."`
 	RunRepoDrivers bool     `json:"run_repo_drivers" default:"false" doc:"Run the repository's filter and merge drivers."`
 	Commit         Commit   `json:"commit"`
-	Worktree       Worktree `json:"worktree" is:"inert"`
+	Worktree       Worktree `json:"worktree"`
 }
 
 // Commit is the identity and trailer of a run's commits.
@@ -128,7 +128,7 @@ type Harness struct {
 	StandingPatience       int      `json:"standing_patience" default:"-1" min:"0" is:"unlimited" doc:"Fruitless returns to a standing goal."`
 	Verify                 Verify   `json:"verify"`
 	Metric                 Metric   `json:"metric"`
-	Parallel               Parallel `json:"parallel" is:"inert"`
+	Parallel               Parallel `json:"parallel"`
 }
 
 // Verify is the gate.
@@ -173,5 +173,5 @@ type Container struct {
 	Start           []string `json:"start" doc:"A command that starts the container when none is running."`
 	Stop            []string `json:"stop" doc:"A command that stops a container that troupe started, after its last run."`
 	Workspace       string   `json:"workspace" doc:"The checkout's absolute path inside the container."`
-	WorktreeBaseDir string   `json:"worktree_base_dir" is:"inert" doc:"Where its worktrees go."`
+	WorktreeBaseDir string   `json:"worktree_base_dir" doc:"Where its worktrees go, inside the project; by default .troupe/worktrees."`
 }

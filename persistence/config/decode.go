@@ -81,7 +81,7 @@ func (d *decoder) decodeFields(k *key, v reflect.Value, entries table, path stri
 		if err := d.decode(k.fields[i], v.Field(i), n, full); err != nil {
 			return err
 		}
-		if k.fields[i].is("inert") && n.source != noReview {
+		if k.fields[i].is("inert") {
 			d.ignored = append(d.ignored, fmt.Sprintf("%s: %s has no effect in this version", n.place(), full))
 		}
 	}

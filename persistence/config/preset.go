@@ -8,15 +8,21 @@ import (
 	"strings"
 )
 
-// noReview is the source of the one preset that asks for what troupe does anyway.
-const noReview = "preset no_review"
-
 func builtInPresets() table {
-	deep := "preset deep_review"
+	atFinish := func(source string) *node {
+		return merge(nest(source, "finish", "review", "when"), nest(source, "any", "review", "block_on"))
+	}
+	const deep = "preset deep_review"
+	var seats []*node
+	for _, focus := range []string{"correctness", "security", "tests"} {
+		seats = append(seats, nest(deep, focus, "focus"))
+	}
+	panel := nest(deep, "", "review", "reviewers")
+	panel.child("review").child("reviewers").value = seats
 	return table{
-		"no_review":   nest(noReview, "never", "review", "when"),
-		"review":      nest("preset review", "finish", "review", "when"),
-		"deep_review": merge(nest(deep, "finish", "review", "when"), nest(deep, "any", "review", "block_on")),
+		"no_review":   nest("preset no_review", "never", "review", "when"),
+		"review":      atFinish("preset review"),
+		"deep_review": merge(atFinish(deep), panel),
 	}
 }
 

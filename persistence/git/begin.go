@@ -39,6 +39,8 @@ type Start struct {
 	// PrivateDir is the run's own directory, kept from one execution to the next.
 	PrivateDir string
 	Dirty      DirtyMode
+	// Merge is a branch for Begin to merge into the run's work.
+	Merge string
 }
 
 func (s Start) indexFile() string { return filepath.Join(s.PrivateDir, "index") }
@@ -53,6 +55,8 @@ type Begun struct {
 	// Tip and Tree are as Chain.Tip gives them.
 	Tip, Tree string
 	Notes     []string
+	// Conflicts are the files in which Start.Merge left markers.
+	Conflicts []string
 }
 
 // beginning is one call of Begin: a Chain on the host, and what it found.
@@ -62,8 +66,8 @@ type beginning struct {
 	index  map[string]indexEntry // the user's
 	staged []change
 	// died says that the last execution never reached Finish.
-	died  bool
-	notes []string
+	died             bool
+	notes, conflicts []string
 }
 
 // Begin prepares the chain and the checkout for an execution, first or resumed.
@@ -79,7 +83,7 @@ func (r *Repo) Begin(ctx context.Context, start Start) (Begun, error) {
 		return Begun{}, err
 	}
 	b := &beginning{Chain: r.newChain(r.git, start, s), died: s.Phase == running}
-	for _, step := range []func(context.Context) error{b.tidy, b.survey, b.catchUp, b.seed, b.settle} {
+	for _, step := range []func(context.Context) error{b.tidy, b.survey, b.mergeIn, b.catchUp, b.seed, b.settle} {
 		if err := step(ctx); errors.Is(err, ErrDirty) {
 			return Begun{}, errors.Join(err, os.RemoveAll(start.PrivateDir))
 		} else if err != nil {
@@ -94,7 +98,7 @@ func (r *Repo) Begin(ctx context.Context, start Start) (Begun, error) {
 	}
 	s.Phase = running
 	s.UserIndex, _, _ = lstat(r.indexFile())
-	return Begun{Base: s.Base, WorkStart: s.WorkStart, Tip: b.tip.sha, Tree: b.tip.tree, Notes: b.notes}, s.save(start.PrivateDir)
+	return Begun{Base: s.Base, WorkStart: s.WorkStart, Tip: b.tip.sha, Tree: b.tip.tree, Notes: b.notes, Conflicts: b.conflicts}, s.save(start.PrivateDir)
 }
 
 func (b *beginning) note(format string, args ...any) {

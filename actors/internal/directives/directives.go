@@ -3,7 +3,9 @@
 package directives
 
 import (
+	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -15,12 +17,16 @@ import (
 // maxPinned bounds the pins of a session, as no compaction can shrink them.
 const maxPinned = 32 << 10
 
+// menuOnly are commands of the pause menu, which would mean nothing to the model.
+var menuOnly = strings.Fields("/undo /stop /exit /quit /detach /continue /status /tasks /shells /restate /cost /diff /watch /help /init /mcp")
+
 // table maps a directive to the events that follow its own.
 var table = map[string]func(view *messages.View, text string) ([]messages.Event, error){
 	messages.DirectiveTask:     addTask,
 	messages.DirectiveRetire:   retire,
 	messages.DirectiveStanding: standing,
 	messages.DirectivePin:      pin,
+	messages.DirectiveParallel: parallel,
 	messages.DirectiveCompact:  nothingMore,
 	messages.DirectiveAside:    nothingMore,
 }
@@ -46,8 +52,8 @@ func Apply(view *messages.View, steer *messages.Steer) ([]messages.Event, error)
 		return nil, messages.Refuse("the steer is empty; say what the session should do")
 	case text == "" && name != messages.DirectiveCompact:
 		return nil, messages.Refuse("/%s needs something after it", name)
-	case text == "/undo":
-		return nil, messages.Refuse("/undo works at the run's own prompt: press Ctrl-C in its terminal, or use `troupe resume -i`")
+	case name == "" && slices.Contains(menuOnly, text):
+		return nil, messages.Refuse("%s works at the run's own prompt, which Ctrl-C opens; from here, use a verb such as `troupe stop`", text)
 	case name == "" || name == messages.DirectiveNow:
 		event := mail.Say(messages.KindSteer, text)
 		event.Body = messages.MessageQueued{Kind: messages.KindSteer, Now: steer.Now || name != "", RequestID: steer.RequestID}
@@ -104,4 +110,19 @@ func pin(view *messages.View, text string) ([]messages.Event, error) {
 		return nil, fmt.Errorf("a session's pins may hold %d KiB in all; put longer text in AGENTS.md", maxPinned>>10)
 	}
 	return []messages.Event{mail.Say(messages.KindPin, "The operator pinned this instruction. It holds for the whole session:\n"+text)}, nil
+}
+
+// Parallel splits what follows /parallel: [SPEC --] TASK.
+func Parallel(text string) (spec, task string) {
+	if spec, task, found := strings.Cut(text+" ", " -- "); found && !strings.Contains(strings.ReplaceAll(strings.TrimSpace(spec), ", ", ","), " ") {
+		return strings.TrimSpace(spec), strings.TrimSpace(task)
+	}
+	return "2", text
+}
+
+func parallel(view *messages.View, text string) ([]messages.Event, error) {
+	if _, task := Parallel(text); task == "" || view.ParentID != nil || view.Mode != messages.ModeRun {
+		return nil, errors.New("it takes [SPEC --] TASK, in a run that is not itself a child")
+	}
+	return nil, nil
 }

@@ -33,7 +33,9 @@ type Host struct {
 
 	secrets  []string
 	redactor *strings.Replacer
-	launcher atomic.Pointer[launcher]
+	launcher *atomic.Pointer[launcher]
+	// origin is set in a worktree.
+	origin *Host
 }
 
 // New reads what a caller sent. peer is its connection.
@@ -50,6 +52,7 @@ func New(caller messages.Caller, peer *supervisor.Peer) (*Host, error) {
 		return nil, err
 	}
 	h.findSecrets()
+	h.launcher = new(atomic.Pointer[launcher])
 	h.launcher.Store(&launcher{peer: peer})
 	return h, nil
 }
@@ -92,6 +95,7 @@ func (h *Host) Hidden() []string {
 
 // Repository is the caller's repository, or outside one its directory.
 func (h *Host) Repository() string {
+	h = h.Origin()
 	if h.Location.CommonDir == "" {
 		return h.Location.Checkout
 	}

@@ -35,7 +35,7 @@ func (l Library) Digest(ctx context.Context, view *messages.View) (string, error
 	}
 	if view.Commits > 0 {
 		var diff firstBytes
-		repo, err := l.Host.Repo(ctx)
+		repo, err := l.Host.Origin().Repo(ctx)
 		if err == nil && repo.Diff(ctx, view.FromSHA, view.TipSHA, git.DiffOptions{}, &diff) == nil { // a pruned branch has none to give
 			part("diff", head(diff.String()))
 		}

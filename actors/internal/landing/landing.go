@@ -22,7 +22,10 @@ func Land(ctx context.Context, h *host.Host, view *messages.View, command *messa
 	if view.Commits == 0 {
 		return landing, messages.Refuse("session %s made no commits, so there is nothing to merge", view.SessionID)
 	}
-	repo, err := h.Repo(ctx)
+	if err := h.Publish(ctx, view); err != nil {
+		return landing, err
+	}
+	repo, err := h.Origin().Repo(ctx)
 	if err != nil {
 		return landing, err
 	}

@@ -18,6 +18,8 @@ type Session struct {
 	Start messages.View
 	Host  *host.Host
 	Route provider.Route
+	// Purse is set for a child, whose budget is its parent's.
+	Purse *Purse
 	// Docker is the actor that leases dev containers.
 	Docker *supervisor.Ref
 }
@@ -76,6 +78,8 @@ type Find struct {
 // Actors are the actors of one live session.
 type Actors struct {
 	Session, Shell *supervisor.Ref
+	// Children is the supervisor of its child sessions.
+	Children *supervisor.Branch
 }
 
 // Halt asks the registry to see a session ended, by force if it does not comply.

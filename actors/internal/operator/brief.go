@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -43,7 +44,7 @@ func (l *launch) systemPrompt(command *messages.Run) (system *messages.Message, 
 	}
 	for _, fact := range l.start.Environment {
 		if fact.Label == "mounted at" {
-			facts.MountedAt = fact.Value
+			facts.MountedAt = path.Join(fact.Value, h.Inside())
 		}
 	}
 	if hosts := h.Config.Sandbox.AllowedHosts; len(hosts) > 0 {
@@ -146,15 +147,27 @@ func (l *launch) say(kind messages.MessageKind, text, more string) messages.Even
 	return mail.Say(kind, l.host.Redact(text+more))
 }
 
-func (d Desk) preview(_ context.Context, from supervisor.Incoming, command *messages.Preview) (messages.Prompt, error) {
+func (d Desk) preview(ctx context.Context, from supervisor.Incoming, command *messages.Preview) (messages.Prompt, error) {
 	h, err := host.New(command.Caller, from.Peer)
 	if err != nil {
 		return messages.Prompt{}, err
 	}
 	l := &launch{Desk: d, host: h, mode: command.Mode, start: messages.ExecutionStarted{Isolation: h.Config.Sandbox.Isolation}}
+	if l.start.Isolation != host.InContainer {
+		confinement, err := h.Confine(ctx, command.Mode, false)
+		if err != nil {
+			l.warn("a run would be refused: " + err.Error())
+		}
+		l.start.Isolation = string(confinement.Level)
+	}
 	l.pinGate(nil)
 	system, usable, err := l.systemPrompt(&messages.Run{Mode: command.Mode})
 	preview := messages.Prompt{Mode: command.Mode, System: system.Text(messages.BlockText), FirstMessage: "<your task>"}
+	for _, note := range l.notes {
+		if noted, ok := note.Body.(messages.Noted); ok && noted.Warning {
+			preview.Warnings = append(preview.Warnings, noted.Text)
+		}
+	}
 	view := messages.View{Mode: command.Mode, PinnedGate: l.start.Gate, UsableTools: usable}
 	for _, tool := range tools.PolicyFor(&view, &h.Config).Offered() {
 		preview.Tools = append(preview.Tools, messages.Tool(tool))

@@ -24,7 +24,7 @@ func (l *launch) confine(ctx context.Context, key string) error {
 	if workspace := l.host.Config.Container.Workspace; workspace != "" && !path.IsAbs(workspace) {
 		return messages.Refuse("container.workspace is %q; give the checkout's absolute path inside the container", workspace)
 	}
-	leased, err := supervisor.Insist(ctx, l.Docker, &mail.Lease{Key: key, Host: l.host, Launch: ctx})
+	leased, err := supervisor.Insist(ctx, l.Docker, &mail.Lease{Key: key, Host: l.host.Origin(), Launch: ctx})
 	if err != nil {
 		return err
 	}
@@ -44,8 +44,8 @@ func (l *launch) unconfine(ctx context.Context, key string) {
 		return
 	}
 	ctx = context.WithoutCancel(ctx)
-	if leased, err := supervisor.Insist(ctx, l.Docker, &mail.Lease{Key: key, Host: l.host}); err == nil {
-		_, _ = supervisor.Insist(ctx, l.Docker, &mail.Release{Key: key, Host: l.host, Container: leased.Container}) // a lease also lapses
+	if leased, err := supervisor.Insist(ctx, l.Docker, &mail.Lease{Key: key, Host: l.host.Origin()}); err == nil {
+		_, _ = supervisor.Insist(ctx, l.Docker, &mail.Release{Key: key, Host: l.host.Origin(), Container: leased.Container}) // a lease also lapses
 	}
 }
 

@@ -115,30 +115,51 @@ func (d Desk) pruneBranches(ctx context.Context, from supervisor.Incoming, comma
 	}
 	views, err := d.views(d.Ledger.Recent(h.RepoID(), 0))
 	for _, view := range slices.Backward(views) {
-		if view.Branch == "" {
+		if view.Branch == "" && view.Worktree == nil {
 			continue
 		}
-		said, err := d.pruneBranch(ctx, repo, &view, command.Squashed)
+		said, err := d.pruneSession(ctx, h, repo, &view, command.Squashed)
 		if err != nil {
 			said = append(said, "kept: "+err.Error())
 		}
 		for _, line := range said {
-			lines = append(lines, view.Branch+": "+line)
+			lines = append(lines, cmp.Or(view.Branch, view.SessionID)+": "+line)
 		}
 	}
 	return lines, err
 }
 
-func (d Desk) pruneBranch(ctx context.Context, repo *git.Repo, view *messages.View, squashed bool) (said []string, err error) {
+// pruneSession removes a worktree whose work has landed, or is a child's and on its branch, and then sees to the branch.
+func (d Desk) pruneSession(ctx context.Context, h *host.Host, repo *git.Repo, view *messages.View, squashed bool) (said []string, err error) {
 	ctx, release := context.WithCancel(ctx)
 	defer release()
-	standing, err := repo.Standing(ctx, view.Branch, view.BaseSHA, cmp.Or(view.MergedInto, view.BaseBranch))
-	if err != nil || standing.Tip == "" {
-		return nil, err
-	}
 	if _, err := supervisor.Ask(ctx, d.Registry, &mail.Claim{Key: view.Key(), Checkout: view.Key(), Until: ctx}); err != nil {
 		return nil, err
 	}
+	if view.Unmerged || view.Commits == 0 {
+		if err := h.Publish(ctx, view); err != nil {
+			return nil, err
+		}
+	}
+	standing, err := repo.Standing(ctx, view.Branch, view.BaseSHA, cmp.Or(view.MergedInto, view.BaseBranch))
+	if err != nil {
+		return nil, err
+	}
+	if standing.Tip == "" || standing.Held || view.ParentID != nil {
+		if removed, err := h.RemoveWorktree(ctx, view); err != nil {
+			return nil, fmt.Errorf("its worktree %s: %w", view.Workspace, err)
+		} else if removed {
+			said = append(said, "removed its worktree")
+		}
+	}
+	if standing.Tip == "" {
+		return said, nil
+	}
+	more, err := d.pruneBranch(ctx, repo, view, standing, squashed)
+	return append(said, more...), err
+}
+
+func (d Desk) pruneBranch(ctx context.Context, repo *git.Repo, view *messages.View, standing git.Standing, squashed bool) (said []string, err error) {
 	target := cmp.Or(standing.Target, "HEAD")
 	if !standing.Held {
 		return []string{fmt.Sprintf("kept: not merged into %s; `troupe sessions merge %s` lands it", target, view.SessionID)}, nil

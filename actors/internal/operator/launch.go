@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -8,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/troupe-agent/troupe/actors/internal/crew"
 	"github.com/troupe-agent/troupe/actors/internal/host"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/project"
@@ -25,6 +27,11 @@ type launch struct {
 	route func() provider.Route
 	repo  *git.Repo
 	start messages.ExecutionStarted
+	// gate is inherited from a parent or a forked run, and purse shared with a parent.
+	gate  *messages.Gate
+	purse *mail.Purse
+	// conflicts are the files that a merge left markers in.
+	conflicts []string
 	// system, if set, replaces a pruned system prompt.
 	system *messages.Message
 	// notes are events that follow the start.
@@ -32,7 +39,7 @@ type launch struct {
 }
 
 // roles maps each mode to the role whose model it uses.
-var roles = map[string]string{messages.ModeRun: "worker", messages.ModePlan: "planner", messages.ModeAsk: "worker"}
+var roles = map[string]string{messages.ModeRun: "worker", messages.ModePlan: "planner", messages.ModeAsk: "worker", messages.ModeJudge: "reviewer", messages.ModeReviewer: "reviewer"}
 
 func identified(launcher messages.Launcher, peer *supervisor.Peer) messages.Launcher {
 	launcher.PID, launcher.Born = peer.PID, supervisor.Born(peer.PID)
@@ -41,9 +48,14 @@ func identified(launcher messages.Launcher, peer *supervisor.Peer) messages.Laun
 
 // prepare checks that the caller's settings can be honoured. model is a flag or a recorded route.
 func (d Desk) prepare(h *host.Host, mode string, launcher messages.Launcher, options messages.Options, model string) (*launch, error) {
-	chosen, err := h.Choose(roles[mode], model)
+	chosen, err := h.Choose(cmp.Or(options.Role, roles[mode]), model)
 	if err != nil {
 		return nil, err
+	}
+	if h.Config.Review.When != "never" && mode == messages.ModeRun {
+		if _, _, err := crew.Reviewers(h, chosen.Provider+"/"+chosen.Model); err != nil {
+			return nil, err
+		}
 	}
 	unattended := !launcher.Terminal && !launcher.Detached && launcher.Away == ""
 	if unattended && mode == messages.ModeAsk {
@@ -69,13 +81,13 @@ func (l *launch) warn(texts ...string) {
 }
 
 // claim takes the checkout until ctx ends, settles where commands run, and opens its repository.
-func (l *launch) claim(ctx context.Context, key string) (err error) {
+func (l *launch) claim(ctx context.Context, key string, ownCheckout bool) (err error) {
 	if err := l.Ledger.Room(); err != nil {
 		return err
 	}
 	claim := &mail.Claim{Key: key, Checkout: l.host.Location.Checkout, Until: ctx}
-	if l.mode != messages.ModeRun {
-		claim.Checkout = key // it edits nothing, so it keeps only itself from starting twice
+	if l.mode != messages.ModeRun || ownCheckout {
+		claim.Checkout = key // it edits nothing of the user's, so it keeps only itself from starting twice
 	}
 	if _, err := supervisor.Ask(ctx, l.Registry, claim); err != nil {
 		return err
@@ -83,14 +95,17 @@ func (l *launch) claim(ctx context.Context, key string) (err error) {
 	if err := l.confine(ctx, key); err != nil || l.mode != messages.ModeRun {
 		return err
 	}
-	l.repo, err = l.host.Repo(ctx)
+	l.repo, err = l.host.Origin().Repo(ctx)
 	return err
 }
 
 // begin readies the session's commit chain. view needs only its names and its base.
-func (l *launch) begin(ctx context.Context, view messages.View) error {
+func (l *launch) begin(ctx context.Context, view messages.View, merge string) error {
 	view.Options = l.start.Options
-	begun, err := l.repo.Begin(ctx, l.host.Chain(&view))
+	chain := l.host.Chain(&view)
+	chain.Merge = merge
+	begun, err := l.repo.Begin(ctx, chain)
+	l.conflicts = begun.Conflicts
 	l.start.Base, l.start.From, l.start.Tip, l.start.Tree = begun.Base, begun.WorkStart, begun.Tip, begun.Tree
 	for _, note := range begun.Notes {
 		l.notes = append(l.notes, messages.Event{Body: messages.Noted{Text: note}})
@@ -119,6 +134,9 @@ func (l *launch) pinGate(pinned *messages.Gate) {
 // start, and starts its actors. From here on the client leaving no longer cancels it.
 func (l *launch) open(ctx context.Context, key string, executions int, before, after []messages.Event) (messages.View, error) {
 	ctx = context.WithoutCancel(ctx)
+	if l.start.Options.MaxUSD != nil && *l.start.Options.MaxUSD >= 0 && !l.route().Facts.Priced {
+		l.warn(fmt.Sprintf("%s has no known price, so --max-usd does not bound it; budget.max_tokens_fallback does", l.start.Model))
+	}
 	view, err := l.Ledger.Amend(ctx, key, func(view messages.View) ([]messages.Event, error) {
 		if view.Executions != executions {
 			return nil, messages.Refuse("session %s was started by another command just now", view.SessionID)
@@ -126,10 +144,15 @@ func (l *launch) open(ctx context.Context, key string, executions int, before, a
 		return slices.Concat(before, []messages.Event{{Body: l.start, Message: l.system}}, l.notes, after), nil
 	})
 	if err == nil {
-		session := mail.Session{Start: view, Host: l.host, Route: l.route()}
-		_, err = supervisor.Insist(ctx, l.Registry, &mail.Launch{Session: session, Launcher: l.start.Launcher})
+		err = l.launch(ctx, view, l.start.Launcher)
 	}
 	return view, err
+}
+
+func (l *launch) launch(ctx context.Context, view messages.View, launcher messages.Launcher) error {
+	session := mail.Session{Start: view, Host: l.host, Route: l.route(), Purse: l.purse}
+	_, err := supervisor.Insist(ctx, l.Registry, &mail.Launch{Session: session, Launcher: launcher})
+	return err
 }
 
 func (d Desk) adopt(ctx context.Context, from supervisor.Incoming, command *messages.Adopt) (messages.View, error) {
@@ -148,15 +171,20 @@ func (d Desk) rejoin(ctx context.Context, h *host.Host, view messages.View, laun
 	if !view.Live || view.Launcher.ID != launcher.ID && view.Launcher.ID != from {
 		return view, nil
 	}
-	route, err := h.Route(roles[view.Mode], view.Model)
-	if err != nil {
+	route, err := h.Route(cmp.Or(view.Options.Role, roles[view.Mode]), view.Model)
+	l := launch{Desk: d, host: h}
+	if err = cmp.Or(err, l.reenter(ctx, &view)); err != nil {
 		return view, err
 	}
+	h = l.host
 	launcher = identified(launcher, h.Peer())
 	request := &mail.Launch{Session: mail.Session{Start: view, Host: h, Route: route}, Launcher: launcher, From: from}
 	launched, err := supervisor.Insist(ctx, d.Registry, request)
 	if err == nil && view.Launcher.ID != launcher.ID {
-		_, _, err = forward(ctx, d, view.Key(), theSession, &mail.Record{Bodies: []messages.Body{messages.LauncherChanged{Launcher: launcher}}})
+		for _, key := range append([]string{view.Key()}, d.liveChildren(&view, "")...) {
+			_, _, failed := forward(ctx, d, key, theSession, &mail.Record{Bodies: []messages.Body{messages.LauncherChanged{Launcher: launcher}}})
+			err = cmp.Or(err, failed)
+		}
 	}
 	if launched.Drain != nil {
 		launched.Drain()

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/troupe-agent/troupe/actors/internal/answers"
+	"github.com/troupe-agent/troupe/actors/internal/directives"
 	"github.com/troupe-agent/troupe/actors/internal/knowledge"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/messages"
@@ -41,6 +42,7 @@ func (d Desk) Route(routes supervisor.Routes) {
 	supervisor.Handle(routes, d.pause)
 	supervisor.Handle(routes, d.shells)
 	supervisor.Handle(routes, d.merge)
+	supervisor.Handle(routes, d.compare)
 	d.routeSandbox(routes)
 	d.routeSetup(routes)
 	d.routeHistory(routes)
@@ -87,6 +89,13 @@ func (d Desk) steer(ctx context.Context, _ supervisor.Incoming, command *message
 	if err := withinLimit("steer", command.Text); err != nil {
 		return messages.Done{}, err
 	}
+	// While children attempt the whole task, their parent has no turn of its own in which to read a steer.
+	name, _ := directives.Parse(command.Text)
+	if view, err := d.Ledger.View(command.Key); err == nil && view.Turn == 0 && (name == "" || name == messages.DirectiveNow) {
+		for _, key := range d.liveChildren(&view, messages.ModeRun) {
+			_, _, _ = forward(ctx, d, key, theSession, &messages.Steer{RequestID: command.RequestID, Text: command.Text, Now: command.Now}) // a child may just have ended
+		}
+	}
 	done, live, err := forward(ctx, d, command.Key, theSession, command)
 	if err == nil && !live && !d.journaled(command.Key, command.RequestID) {
 		err = d.notLive(command.Key)
@@ -94,10 +103,13 @@ func (d Desk) steer(ctx context.Context, _ supervisor.Incoming, command *message
 	return done, err
 }
 
-func (d Desk) answer(ctx context.Context, _ supervisor.Incoming, command *messages.Answer) (messages.Done, error) {
+func (d Desk) answer(ctx context.Context, from supervisor.Incoming, command *messages.Answer) (messages.Done, error) {
 	before, err := d.Ledger.View(command.Key)
 	if err = cmp.Or(err, withinLimit("answer", command.Texts...)); err != nil {
 		return messages.Done{}, err
+	}
+	if owner(&before, command); command.Key != before.Key() {
+		return d.answer(ctx, from, command)
 	}
 	done, err := d.deliver(ctx, command)
 	if after, unread := d.Ledger.View(command.Key); err == nil && unread == nil {

@@ -1,6 +1,7 @@
 package operator
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -65,25 +66,22 @@ func (d Desk) family(keys []string) (string, bool) {
 	return shortest, true
 }
 
+// latest is the most recent session that is no child, and of the mode that is asked for, if one is.
 func (d Desk) latest(command *messages.Show) (messages.View, error) {
 	if command.PreferLive {
-		if live, err := d.live(command.RepoID); err != nil || len(live) > 0 {
-			return append(live, messages.View{})[0], err
+		live, err := d.live(command.RepoID)
+		if at := slices.IndexFunc(live, func(view messages.View) bool { return view.ParentID == nil }); err != nil || at >= 0 {
+			return append(live, messages.View{})[max(at, 0)], err
 		}
 	}
-	if command.Mode != "" {
-		for _, key := range d.Ledger.Recent(command.RepoID, 0) {
-			if view, err := d.Ledger.View(key); err != nil || view.Mode == command.Mode {
+	for _, limit := range []int{1, 0} { // the very latest is nearly always it
+		for _, key := range d.Ledger.Recent(command.RepoID, limit) {
+			if view, err := d.Ledger.View(key); err != nil || view.ParentID == nil && cmp.Or(command.Mode, view.Mode) == view.Mode {
 				return view, err
 			}
 		}
-		return messages.View{}, messages.Refuse("there is no %s here yet; start one with `troupe %[1]s TASK`", command.Mode)
 	}
-	recent := d.Ledger.Recent(command.RepoID, 1)
-	if len(recent) == 0 {
-		return messages.View{}, messages.Refuse("there are no sessions here yet; start one with `troupe run TASK`, or name one by its id")
-	}
-	return d.Ledger.View(recent[0])
+	return messages.View{}, messages.Refuse("there are no sessions of that kind here yet; start one with `troupe %s TASK`, or name one by its id", cmp.Or(command.Mode, messages.ModeRun))
 }
 
 func (d Desk) unknown(command *messages.Show) error {

@@ -37,31 +37,63 @@ func (d Desk) resume(ctx context.Context, from supervisor.Incoming, command *mes
 	if err != nil {
 		return view, err
 	}
+	return l.resume(ctx, view, steers, command.Merge)
+}
+
+// resume starts a session's next execution, after merging a branch into its work if one is named.
+func (l *launch) resume(ctx context.Context, view messages.View, steers []string, merge string) (messages.View, error) {
 	steered, err := l.direct(view, steers...)
 	if err == nil {
-		err = l.claim(ctx, command.Key)
+		err = l.claim(ctx, view.Key(), view.Worktree != nil)
+	}
+	if err == nil {
+		err = l.reenter(ctx, &view)
 	}
 	if err == nil && view.Mode == messages.ModeRun {
-		err = l.begin(ctx, view)
+		err = l.catchUp(ctx, &view, merge)
 	}
 	if err != nil {
-		l.unconfine(ctx, command.Key)
+		l.unconfine(ctx, view.Key())
 		return view, err
 	}
+	if len(l.conflicts) > 0 {
+		task := fmt.Sprintf("/task First of all, resolve the conflict markers that merging %s left in: %s", merge, strings.Join(l.conflicts, ", "))
+		if steered, err = l.direct(view, append([]string{task}, steers...)...); err != nil {
+			return view, err
+		}
+	}
 	l.pinGate(view.PinnedGate)
-	if l.start.Steer = h.Redact(strings.Join(steers, "")); l.start.Model != view.Model {
+	if l.start.Steer = l.host.Redact(strings.Join(steers, "")); l.start.Model != view.Model {
 		l.notes = append(l.notes, messages.Event{Body: messages.Noted{Text: fmt.Sprintf("model: %s (recorded: %s)", l.start.Model, view.Model)}})
 	}
 	said := slices.Concat(l.recall(&view), l.reminder(&view), steered)
-	return l.open(ctx, command.Key, view.Executions, nil, said)
+	return l.open(ctx, view.Key(), view.Executions, nil, said)
+}
+
+// catchUp readies a run's chain for another execution. A clone first gets the branch that is to be merged.
+func (l *launch) catchUp(ctx context.Context, view *messages.View, merge string) error {
+	if view.Worktree == nil && view.BaseBranch != "" && view.Unmerged && merge == "" {
+		if head, err := l.repo.Head(ctx); err == nil && head.Branch != view.BaseBranch { // Begin reports a HEAD that cannot be read
+			return messages.Refuse("session %s works on %s, and the checkout has left that branch; switch back, or take this one in with --merge", view.SessionID, view.BaseBranch)
+		}
+	}
+	if merge != "" && view.Worktree != nil && view.Worktree.Kind == "clone" {
+		if err := l.repo.Fetch(ctx, l.host.Origin().Location, merge, "refs/remotes/origin/"+merge); err != nil {
+			return err
+		}
+		merge = "origin/" + merge
+	}
+	return l.begin(ctx, *view, merge)
 }
 
 func resumable(view *messages.View, h *host.Host, steered bool) error {
 	switch {
 	case view.Live:
 		return messages.Refuse("session %s is still running; follow it with `troupe attach %[1]s`, or steer it with `troupe steer %[1]s TEXT`", view.SessionID)
-	case view.Workspace != h.Location.Checkout:
-		return messages.Refuse("session %s ran in %s, which is no longer that checkout", view.SessionID, view.Workspace)
+	case view.Checkout() != h.Location.Checkout:
+		return messages.Refuse("session %s ran in %s, which is no longer that checkout", view.SessionID, view.Checkout())
+	case view.Mode == messages.ModeJudge || view.Mode == messages.ModeReviewer:
+		return messages.Refuse("session %s is a %s, which only its parent starts", view.SessionID, view.Mode)
 	case view.UndoneText != "" && !steered:
 		return messages.Refuse("the last message of %s was undone; say what to do in its place with --steer TEXT", view.SessionID)
 	case *view.StopReason == messages.EndAnswered && !steered:

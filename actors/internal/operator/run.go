@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/troupe-agent/troupe/actors/internal/crew"
 	"github.com/troupe-agent/troupe/actors/internal/host"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/git"
@@ -24,32 +25,87 @@ func (d Desk) run(ctx context.Context, from supervisor.Incoming, command *messag
 		return messages.View{}, err
 	}
 	key := messages.SessionKey(id, h.RepoID())
-	if view, err := d.Ledger.View(key); err == nil && view.Launcher.ID == command.Launcher.ID {
+	switch view, err := d.Ledger.View(key); {
+	case err == nil && view.Launcher.ID == command.Launcher.ID:
 		return d.rejoin(ctx, h, view, command.Launcher, "")
-	} else if err == nil {
+	case err == nil && (view.Executions > 0 || command.Fork == ""):
 		return view, messages.Refuse("a session named %s exists; choose another --session-id, or continue it with `troupe resume %[1]s`", id)
+	case command.Fork != "":
+		return d.fork(ctx, h, id, command)
 	}
 	l, err := d.prepare(h, command.Mode, command.Launcher, command.Options, command.Options.Model)
-	if err != nil {
-		return messages.View{}, err
-	}
-	if err := l.claim(ctx, key); err != nil {
-		l.unconfine(ctx, key)
-		return messages.View{}, err
-	}
-	session := messages.SessionStarted{
-		SessionID: id, RepoID: h.RepoID(), Repository: h.Repository(), Workspace: h.Location.Checkout, Mode: command.Mode, Task: h.Redact(command.Task),
-	}
-	l.pinGate(nil)
-	system, said, err := l.brief(ctx, command, &session)
-	if err == nil && command.Mode == messages.ModeRun {
-		err = l.branchOff(ctx, &session, command.SessionID != "")
+	if err == nil && command.Parallel != "" {
+		_, err = crew.Members(h, command.Parallel, l.start.Model)
 	}
 	if err != nil {
-		l.unconfine(ctx, key)
 		return messages.View{}, err
 	}
-	return l.open(ctx, key, 0, []messages.Event{{Body: session, Message: system}}, said)
+	var own *origin
+	if command.Worktree {
+		own = &origin{}
+	}
+	return l.startSession(ctx, command, l.newSession(id, command), own)
+}
+
+func (l *launch) newSession(id string, command *messages.Run) messages.SessionStarted {
+	h := l.host
+	return messages.SessionStarted{SessionID: id, RepoID: h.RepoID(), Repository: h.Repository(), Workspace: h.Location.Checkout, Mode: command.Mode, Task: h.Redact(command.Task)}
+}
+
+// startSession starts a new session in the caller's checkout or, with an origin, in a worktree of its own.
+func (l *launch) startSession(ctx context.Context, command *messages.Run, session messages.SessionStarted, own *origin) (messages.View, error) {
+	var system *messages.Message
+	var said []messages.Event
+	if err := l.settle(ctx, &session, own, command.SessionID != "", func() (err error) {
+		system, said, err = l.brief(ctx, command, &session)
+		return err
+	}); err != nil {
+		return messages.View{}, err
+	}
+	if command.Parallel != "" {
+		task := said[0].Message.Text(messages.BlockText)
+		said = append(said, messages.Event{Body: messages.GroupStarted{Group: "g1", Task: task, Spec: command.Parallel, Whole: true}})
+	}
+	return l.open(ctx, messages.SessionKey(session.SessionID, session.RepoID), 0, []messages.Event{{Body: session, Message: system}}, said)
+}
+
+// settle gives a new session its checkout, its gate and its chain. brief comes before the user's checkout is touched, as it may refuse.
+func (l *launch) settle(ctx context.Context, session *messages.SessionStarted, own *origin, named bool, brief func() error) (err error) {
+	key := messages.SessionKey(session.SessionID, session.RepoID)
+	defer func() {
+		if err != nil {
+			l.unconfine(ctx, key)
+			l.discard(ctx, session)
+		}
+	}()
+	if err := l.claim(ctx, key, own != nil); err != nil {
+		return err
+	}
+	if l.mode == messages.ModeRun {
+		if session.Branch = "troupe/" + session.SessionID; named && session.ForkedFrom == "" {
+			if taken, err := l.repo.BranchExists(ctx, session.Branch); err != nil || taken {
+				return cmp.Or[error](err, messages.Refuse("the branch %s exists; choose another --session-id", session.Branch))
+			}
+		}
+	}
+	if own != nil {
+		if err := l.newWorktree(ctx, session, *own); err != nil {
+			return err
+		}
+	}
+	if l.pinGate(l.gate); session.Parent != "" && l.mode == messages.ModeRun {
+		l.start.Gate = l.gate
+	}
+	if err := brief(); err != nil || l.mode != messages.ModeRun {
+		return err
+	}
+	if own == nil {
+		return l.branchOff(ctx, session)
+	}
+	notes := l.notes // what Begin says of a checkout that it has just filled is of no use
+	err = l.begin(ctx, messages.View{SessionID: session.SessionID, RepoID: session.RepoID, Branch: session.Branch, BaseSHA: l.start.Base}, "")
+	l.notes = notes
+	return err
 }
 
 // brief gathers all that a new session is told. It comes before the checkout is touched, as it may refuse.
@@ -73,7 +129,7 @@ func (l *launch) brief(ctx context.Context, command *messages.Run, session *mess
 }
 
 func checkTask(command *messages.Run) error {
-	if strings.TrimSpace(command.Task) == "" && command.From == "" {
+	if strings.TrimSpace(command.Task) == "" && command.From == "" && command.Fork == "" {
 		return messages.Refuse(`the task is empty; say what to do, as in: troupe %s "why does the test fail?"`, command.Mode)
 	}
 	return withinLimit("task", command.Task, command.Standing)
@@ -81,13 +137,7 @@ func checkTask(command *messages.Run) error {
 
 // branchOff starts a new session's chain at HEAD. A clean tree is the usual case, so it
 // is tried first: asking git beforehand would read the whole checkout twice.
-func (l *launch) branchOff(ctx context.Context, session *messages.SessionStarted, named bool) error {
-	session.Branch = "troupe/" + session.SessionID
-	if named {
-		if taken, err := l.repo.BranchExists(ctx, session.Branch); err != nil || taken {
-			return cmp.Or[error](err, messages.Refuse("the branch %s exists; choose another --session-id", session.Branch))
-		}
-	}
+func (l *launch) branchOff(ctx context.Context, session *messages.SessionStarted) error {
 	var group errgroup.Group
 	group.Go(func() error {
 		head, err := l.repo.Head(ctx)
@@ -96,13 +146,13 @@ func (l *launch) branchOff(ctx context.Context, session *messages.SessionStarted
 	})
 	view, options := messages.View{SessionID: session.SessionID, RepoID: session.RepoID, Branch: session.Branch}, &l.start.Options
 	if options.DirtyTree = cmp.Or(options.DirtyTree, l.host.Config.Git.DirtyTree); options.DirtyTree != "ask" {
-		return cmp.Or(l.begin(ctx, view), group.Wait())
+		return cmp.Or(l.begin(ctx, view, ""), group.Wait())
 	}
 	options.DirtyTree = string(git.Refuse)
-	err := l.begin(ctx, view)
+	err := l.begin(ctx, view, "")
 	if options.DirtyTree = ""; errors.Is(err, git.ErrDirty) {
 		if err = l.refuseDirtyTree(ctx); err == nil {
-			err = l.begin(ctx, view)
+			err = l.begin(ctx, view, "")
 		}
 	}
 	return cmp.Or(err, group.Wait())
@@ -120,10 +170,8 @@ func (l *launch) refuseDirtyTree(ctx context.Context) error {
 		paths += fmt.Sprintf(" and %d more", len(dirty)-named)
 	}
 	next := "commit them"
-	for _, key := range l.Ledger.Recent(l.host.RepoID(), 1) {
-		if last, err := l.Ledger.View(key); err == nil && last.Unmerged && last.Workspace == l.host.Location.Checkout {
-			next = fmt.Sprintf("if they are the last run's, land them with `troupe sessions merge %s`; else commit them", last.SessionID)
-		}
+	if last, err := l.latest(&messages.Show{RepoID: l.host.RepoID(), Mode: messages.ModeRun}); err == nil && last.Unmerged && last.Workspace == l.host.Location.Checkout {
+		next = fmt.Sprintf("if they are the last run's, land them with `troupe sessions merge %s`; else commit them", last.SessionID)
 	}
 	return messages.Refuse("the checkout has uncommitted changes (%s); %s, or set git.dirty_tree (or --dirty-tree) to stash or include", paths, next).
 		WithCode(messages.CodeDirtyTree)

@@ -115,3 +115,12 @@ type Fetch struct {
 }
 
 func (c *Fetch) summary() string { return c.URL }
+
+// Parallel is the parallel tool.
+type Parallel struct {
+	Call
+	Task string `json:"task"`
+	Spec string `json:"spec,omitempty" jsonschema:"how many (default 2), or a comma-separated list of roles and models"`
+}
+
+func (c *Parallel) summary() string { return c.Task }

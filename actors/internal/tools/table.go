@@ -23,7 +23,7 @@ func Finishes(name string) bool { return name == NameFinish || name == nameFinis
 
 // ReadsTree says whether a tool speaks of the tree as it is, so that edits must be committed first.
 func ReadsTree(name string) bool {
-	return name == NameFinish || name == nameVerify || name == nameMetric || name == nameUpdateTask
+	return name == NameFinish || name == nameVerify || name == nameMetric || name == nameUpdateTask || name == "parallel"
 }
 
 // table lists every tool, in the order that the model sees them.
@@ -80,6 +80,10 @@ var table = []*Tool{
 		Name: "list_tasks", Owner: Session, offered: edits,
 		description: "List the tasks.",
 	}),
+	define[Parallel](Tool{
+		Name: "parallel", Owner: Session, offered: func(p Policy) bool { return edits(p) && p.Parallel },
+		description: "Have several agents each attempt one self-contained task from the workspace as it is. The best attempt is put in the workspace.",
+	}),
 	define[Remember](Tool{
 		Name: "remember", Owner: Library, offered: edits,
 		description: "Save a lasting, non-obvious fact about this repository for later sessions, or read one.",
@@ -97,11 +101,11 @@ var table = []*Tool{
 		description: "Get an HTTPS page as text, from a host that the operator has approved.",
 	}),
 	define[AskUser](Tool{
-		Name: "ask_user", Owner: Session, offered: func(p Policy) bool { return p.Mode != messages.ModeAsk },
+		Name: "ask_user", Owner: Session, offered: func(p Policy) bool { return edits(p) || p.Mode == messages.ModePlan },
 		description: "Ask the operator what only they can decide. They may be away for hours.",
 	}),
 	define[FinishSession](Tool{
-		Name: NameFinish, Owner: Session, offered: edits,
+		Name: NameFinish, Owner: Session, offered: func(p Policy) bool { return p.Mode != messages.ModePlan && p.Mode != messages.ModeAsk },
 		description: "End the session once the task is done, or cannot be.",
 	}),
 	define[FinishPlanning](Tool{

@@ -92,16 +92,17 @@ func Lost() Result {
 type Policy struct {
 	Mode string
 	// Commands is sandbox.run_commands: ask, allow or deny.
-	Commands            string
-	Gate, Metric, Fetch bool
-	Usable              []string
+	Commands                      string
+	Gate, Metric, Fetch, Parallel bool
+	Usable                        []string
 }
 
 // PolicyFor returns a session's policy under a config.
 func PolicyFor(view *messages.View, settings *config.Config) Policy {
 	return Policy{
 		Mode: view.Mode, Commands: settings.Sandbox.RunCommands, Usable: view.UsableTools, Gate: view.PinnedGate != nil,
-		Metric: view.Mode == messages.ModeRun && len(settings.Harness.Metric.Command) > 0, Fetch: len(settings.Sandbox.FetchApprovedHosts) > 0,
+		Parallel: settings.Harness.Parallel.Tool && view.ParentID == nil,
+		Metric:   view.Mode == messages.ModeRun && len(settings.Harness.Metric.Command) > 0, Fetch: len(settings.Sandbox.FetchApprovedHosts) > 0,
 	}
 }
 

@@ -42,7 +42,7 @@ type receiptCommand struct {
 }
 
 func (c *receiptCommand) run(ctx context.Context, a *app) error {
-	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
+	view, err := a.find(ctx, messages.Show{ID: c.Args.ID, Mode: messages.ModeRun})
 	if err != nil {
 		return err
 	}

@@ -31,6 +31,7 @@ func menuItems() []menuItem {
 		{"/standing", "GOAL: set the goal to return to when all else is done", nil},
 		{"/pin", "TEXT: give an instruction that survives every compaction", nil},
 		{"/compact", "[FOCUS]: summarise the conversation now", nil},
+		{"/parallel", "[SPEC --] TASK: have children attempt a task, and keep the best", nil},
 		{"/btw", "QUESTION: ask on the side, without disturbing the run", nil},
 		{"/tasks", "show the task graph", func(v *viewer, _ context.Context, _ string) error {
 			return say("%s", render.Graph(v.style, v.view.Tasks))

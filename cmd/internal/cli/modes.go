@@ -156,7 +156,7 @@ func (c *askCommand) converse(ctx context.Context, a *app, question *string) err
 		case a.executed.SessionID == "":
 			err = a.start(ctx, c.startFlags, &messages.Run{Mode: messages.ModeAsk}, question)
 		default:
-			err = a.resume(ctx, c.executionFlags, a.executed, *question)
+			err = a.resume(ctx, c.executionFlags, a.executed, &messages.Resume{Steer: *question})
 		}
 		if code, ended := errors.AsType[exit](err); err != nil && (!ended || a.executed.Live || int(code) > messages.ExitUnfinished) {
 			return err
@@ -185,6 +185,7 @@ func (c *promptCommand) run(ctx context.Context, a *app) error {
 	if preview.Mode = c.Mode; c.JSON {
 		return printJSON(preview)
 	}
+	warn(preview.Warnings...)
 	text := "# System prompt\n\n" + preview.System + "\n# Tools\n"
 	for _, tool := range preview.Tools {
 		text += fmt.Sprintf("\n%s: %s\n    %s\n", tool.Name, tool.Description, tool.Schema)

@@ -68,6 +68,8 @@ type startFlags struct {
 type runCommand struct {
 	startFlags
 	Standing  string `long:"standing" value-name:"GOAL" unquote:"false" description:"A goal to return to whenever all else is done, until you retire it or a limit ends the run"`
+	Worktree  bool   `long:"worktree" description:"Work in a checkout of its own at HEAD, leaving yours free"`
+	Parallel  string `long:"parallel" value-name:"SPEC" description:"Have children attempt the task, and keep the best: a count, or a list such as reviewer,provider/model"`
 	Decompose bool   `long:"decompose" description:"Have the model lay out a task graph before it edits"`
 	DirtyTree string `long:"dirty-tree" choice:"stash" choice:"include" description:"What to do with your uncommitted changes, over git.dirty_tree"` //nolint:staticcheck // go-flags repeats the tag
 	Args      struct {
@@ -77,6 +79,7 @@ type runCommand struct {
 
 func (c *runCommand) run(ctx context.Context, a *app) error {
 	request := &messages.Run{Mode: messages.ModeRun, Standing: c.Standing, Decompose: c.Decompose, Options: messages.Options{DirtyTree: c.DirtyTree}}
+	request.Worktree, request.Parallel = c.Worktree, c.Parallel
 	return a.start(ctx, c.startFlags, request, c.Args.Task)
 }
 
@@ -137,6 +140,7 @@ func askDirtyTree(ctx context.Context, problem *messages.Problem) (string, error
 type resumeCommand struct {
 	executionFlags
 	Steer string `long:"steer" value-name:"TEXT" unquote:"false" description:"Give the session this instruction first; - reads stdin"`
+	Merge string `long:"merge" value-name:"BRANCH" description:"Merge this branch into the run's work first; conflicts become its first task"`
 	sessionArg
 }
 
@@ -149,15 +153,15 @@ func (c *resumeCommand) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	return a.resume(ctx, c.executionFlags, view, steer)
+	return a.resume(ctx, c.executionFlags, view, &messages.Resume{Steer: steer, Merge: c.Merge})
 }
 
-func (a *app) resume(ctx context.Context, flags executionFlags, view messages.View, steer string) (err error) {
-	request := &messages.Resume{Key: view.Key(), Steer: steer, Options: flags.options(a).Over(view.Options)}
+func (a *app) resume(ctx context.Context, flags executionFlags, view messages.View, request *messages.Resume) (err error) {
+	request.Key, request.Options = view.Key(), flags.options(a).Over(view.Options)
 	if request.Launcher, err = flags.launcher(a); err != nil {
 		return err
 	}
-	if request.Caller, err = a.callerIn(ctx, view.Workspace, view.Mode, request.Options); err != nil {
+	if request.Caller, err = a.callerIn(ctx, view.Checkout(), view.Mode, request.Options); err != nil {
 		return err
 	}
 	return a.execute(ctx, launch{Resume: request})

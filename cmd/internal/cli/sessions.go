@@ -62,7 +62,7 @@ type graphCommand struct {
 }
 
 func (c *graphCommand) run(ctx context.Context, a *app) error {
-	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
+	view, err := a.find(ctx, messages.Show{ID: c.Args.ID, Mode: messages.ModeRun})
 	if err != nil {
 		return err
 	}
@@ -105,7 +105,7 @@ type diffCommand struct {
 }
 
 func (c *diffCommand) run(ctx context.Context, a *app) error {
-	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
+	view, err := a.find(ctx, messages.Show{ID: c.Args.ID, Mode: messages.ModeRun})
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,7 @@ func (c *diffCommand) run(ctx context.Context, a *app) error {
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(dir, path)
 		}
-		if inside, err := filepath.Rel(view.Workspace, path); err == nil && filepath.IsLocal(inside) {
+		if inside, err := filepath.Rel(view.Checkout(), path); err == nil && filepath.IsLocal(inside) {
 			c.Paths[i] = inside
 		}
 	}
@@ -168,7 +168,7 @@ type commitRow struct {
 }
 
 func (c *commitsCommand) run(ctx context.Context, a *app) error {
-	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
+	view, err := a.find(ctx, messages.Show{ID: c.Args.ID, Mode: messages.ModeRun})
 	if err != nil {
 		return err
 	}
@@ -200,12 +200,12 @@ type mergeCommand struct {
 }
 
 func (c *mergeCommand) run(ctx context.Context, a *app) error {
-	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
+	view, err := a.find(ctx, messages.Show{ID: c.Args.ID, Mode: messages.ModeRun})
 	if err != nil {
 		return err
 	}
 	request := &messages.Merge{Key: view.Key(), Method: c.Method, Into: c.Into, Message: c.Message}
-	dir := view.Workspace
+	dir := view.Checkout()
 	if _, err := os.Stat(dir); err != nil {
 		dir = view.Repository
 	}

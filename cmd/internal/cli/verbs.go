@@ -17,7 +17,7 @@ var root = verb{
 
 // verbs lists every verb, each group before its members.
 func verbs() []verb {
-	return slices.Concat(sessionVerbs(), modeVerbs(), historyVerbs(), knowledgeVerbs(), sandboxVerbs(), setupVerbs(), daemonVerbs())
+	return slices.Concat(sessionVerbs(), modeVerbs(), parallelVerbs(), historyVerbs(), knowledgeVerbs(), sandboxVerbs(), setupVerbs(), daemonVerbs())
 }
 
 func sessionVerbs() []verb {
@@ -39,7 +39,7 @@ func sessionVerbs() []verb {
 		},
 		{
 			name: "steer", command: &steerCommand{}, summary: "Give a live session an instruction",
-			about:    "The text may be a directive: /task TEXT, /retire ID, /standing GOAL, /pin TEXT, /compact [FOCUS], /now TEXT or /btw QUESTION.",
+			about:    "The text may be a directive: /task TEXT, /retire ID, /standing GOAL, /pin TEXT, /compact [FOCUS], /now TEXT, /btw QUESTION or /parallel [SPEC --] TASK.",
 			examples: []string{`troupe steer calm-mime "leave the public API alone"`, `troupe steer calm-mime --now "stop, wrong file"`},
 		},
 		{

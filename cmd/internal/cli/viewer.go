@@ -154,6 +154,10 @@ func (v *viewer) alert(ctx context.Context, body messages.Body) {
 		if body.Blocking && away != messages.AwayDeny {
 			news = "waiting for your answer"
 		}
+	case messages.ChildChanged:
+		if body.Child.Status == messages.StatusWaiting && away != messages.AwayApprove && away != messages.AwayDeny {
+			news = "a child is waiting for you"
+		}
 	case messages.Ended:
 		news = body.Headline
 	}

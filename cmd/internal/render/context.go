@@ -9,6 +9,7 @@ import (
 var handedBack = map[string]string{
 	messages.ForGate:     "the gate is not green",
 	messages.ForTasks:    "tasks are still open",
+	messages.ForReview:   "a reviewer's finding blocks it",
 	messages.ForStanding: "there is a standing goal",
 }
 

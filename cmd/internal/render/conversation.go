@@ -36,8 +36,9 @@ type Conversation struct {
 	diffShown  bool
 	contextPct int64
 	// called is the last call whose start was shown.
-	called string
-	gate   *messages.Gate
+	called   string
+	gate     *messages.Gate
+	children children
 }
 
 // Flush writes what has been rendered since the last Flush.
@@ -56,6 +57,7 @@ func (c *Conversation) EndLine() {
 
 func (c *Conversation) line(format string, args ...any) {
 	c.EndLine()
+	c.children.drawn = 0
 	fmt.Fprintf(&c.text, format+"\n", args...)
 }
 
@@ -122,6 +124,7 @@ func (c *Conversation) Event(event messages.Event) {
 	c.Usage = c.Usage.Plus(event.Usage())
 	c.showTurn(event)
 	c.showContext(event.Body)
+	c.showGroups(event.Body)
 	c.showWork(event)
 	c.showOperator(event)
 	c.showLife(event.Body)

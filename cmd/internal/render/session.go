@@ -90,6 +90,7 @@ func Session(style Style, view *messages.View, now time.Time) string {
 	}
 	text := style.Bold(view.SessionID) + "  " + style.Status(view.Status, view.ExitCode) + "\n" + Facts(style,
 		"task", Line(view.TaskLine),
+		"forked from", view.ForkedFrom,
 		"seeded from", view.SourceSessionID,
 		"detail", Line(view.Detail),
 		"summary", Line(messages.Headline(view.EndSummary, lineRunes)),
@@ -105,6 +106,9 @@ func Session(style Style, view *messages.View, now time.Time) string {
 		"tasks", progress(view.Tasks),
 		"pins", Line(messages.Headline(strings.Join(view.Pins, " | "), lineRunes)),
 	)
+	for _, child := range view.ChildRows {
+		text += "\n" + Child(style, child)
+	}
 	if pending := Pending(style, view); pending != "" {
 		text += "\n" + pending
 	}
@@ -157,6 +161,9 @@ func Sessions(w io.Writer, views []messages.View, now time.Time, where bool) err
 		status := view.Status
 		if view.Unmerged && !view.Live {
 			status += " · unmerged"
+		}
+		if len(view.Children) > 0 {
+			status += fmt.Sprintf(" · children: %d", len(view.Children))
 		}
 		task := messages.Headline(cmp.Or(view.ContinuedTask, view.Task), taskRunes)
 		row(view.SessionID, status, fmt.Sprint(view.Turn), Cost(view.Usage), span(now.Sub(view.UpdatedAt))+" ago", cell(view.Workspace), cell(task))

@@ -1,0 +1,183 @@
+// Package crew owns work done by several sessions at once: parallel attempts, the
+// judges that rank them, and reviewers. Each is an ordinary session with a parent.
+package crew
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+// Crew starts and follows children for one caller.
+type Crew struct {
+	Host     *host.Host
+	Ledger   mail.Ledger
+	Registry *supervisor.Ref
+	// Start makes a child live: it starts one that is new, takes up one that a dead daemon left, and resumes one that ended.
+	Start func(ctx context.Context, h *host.Host, child Child) (messages.View, error)
+}
+
+// Child is a session to be started.
+type Child struct {
+	Member
+	ID, Mode, Task string
+	// Parent gives it its launcher, gate, pins and first commit.
+	Parent messages.View
+	Purse  *mail.Purse
+}
+
+// job is one group under way.
+type job struct {
+	Crew
+	*mail.RunGroup
+	purse *mail.Purse
+	// since is when the parent's execution began. A child stopped before then is resumed.
+	since time.Time
+}
+
+// Run sees a group through, from wherever it had got to.
+func (c Crew) Run(ctx context.Context, request *mail.RunGroup) (mail.Outcome, error) {
+	j, parent := c.newJob(request), &request.Parent
+	if err := c.Host.Publish(ctx, parent); err != nil {
+		return mail.Outcome{}, err
+	}
+	if request.Group.Task == "" {
+		return j.review(ctx)
+	}
+	return j.attempt(ctx)
+}
+
+func (c Crew) newJob(request *mail.RunGroup) job {
+	j := job{Crew: c, RunGroup: request, purse: &mail.Purse{}}
+	if started, _ := c.Ledger.Page(request.Parent.Key(), request.Parent.ExecutionSeq-1, 1); len(started) > 0 { // unread, no child is resumed
+		j.since = started[0].TS
+	}
+	// The parent's spend has what it knows of its children's, so each of those adds only what is new.
+	own := request.Spent
+	for _, row := range request.Parent.ChildRows {
+		if row.Group == request.Group.Group {
+			own = own.Minus(row.Usage)
+			j.purse.Set(messages.SessionKey(row.SessionID, request.Parent.RepoID), row.Usage)
+		}
+	}
+	j.purse.Set("", own)
+	return j
+}
+
+func (j job) child(kind string, number int, mode string, member Member, task string) Child {
+	id := fmt.Sprintf("%s-%s%s%d", j.Parent.SessionID, j.Group.Group, kind, number)
+	return Child{Member: member, ID: id, Mode: mode, Task: task, Parent: j.Parent, Purse: j.purse}
+}
+
+// runAll takes children to their ends, at most limit at a time if that is positive. One that
+// cannot start has a view with only its id, and why as its Detail.
+func (j job) runAll(ctx context.Context, children []Child, limit int) ([]messages.View, error) {
+	for _, child := range children {
+		if view, err := j.Ledger.View(j.key(child)); err == nil {
+			j.purse.Set(view.Key(), view.Usage)
+		}
+	}
+	views := make([]messages.View, len(children))
+	var group errgroup.Group
+	group.SetLimit(cmp.Or(max(limit, 0), -1))
+	for i, child := range children {
+		group.Go(func() (err error) {
+			views[i], err = j.runOne(ctx, child)
+			return err
+		})
+	}
+	return views, group.Wait()
+}
+
+func (j job) key(child Child) string { return messages.SessionKey(child.ID, j.Parent.RepoID) }
+
+func (j job) runOne(ctx context.Context, child Child) (messages.View, error) {
+	view, missing := j.Ledger.View(j.key(child))
+	stopped := j.Interrupt.Err() != nil
+	if view.Live || !stopped && (missing != nil || resumable(&view) && view.EndedAt.Before(j.since)) {
+		if now, err := j.Ledger.View(j.Parent.Key()); err == nil && now.Live {
+			child.Parent.Launcher = now.Launcher // it may have been detached since
+		}
+		started, err := j.Start(ctx, j.Host, child)
+		if err != nil && !view.Live {
+			return messages.View{SessionID: child.ID, Status: "did not start", Detail: err.Error()}, ctx.Err()
+		}
+		if err == nil {
+			view = started
+		}
+	} else if missing != nil {
+		return messages.View{SessionID: child.ID, Status: "did not start"}, nil
+	}
+	halt := func() {
+		j.Registry.Tell(&mail.Halt{Key: j.key(child), Stop: messages.Stopping{Reason: messages.EndSteerAbort, Detail: "its parent was stopped"}})
+	}
+	defer context.AfterFunc(j.Interrupt, halt)()
+	return j.follow(ctx, view)
+}
+
+// resumable says whether a child was cut short by something other than its own work.
+func resumable(view *messages.View) bool {
+	return view.StopReason != nil && slices.Contains([]messages.EndReason{
+		messages.EndSteerAbort, messages.EndInterrupted, messages.EndCrashed, messages.EndBudgetExhausted,
+		messages.EndDiskFull, messages.EndProviderError, messages.EndSandboxUnavailable, messages.EndSetupFailed,
+	}, *view.StopReason)
+}
+
+// follow reports a child's changes until it has ended.
+func (j job) follow(ctx context.Context, view messages.View) (messages.View, error) {
+	var last messages.ChildChanged
+	for cursor := (messages.Cursor{Seq: view.Seq}); ; {
+		if now := surfaced(&view, j.Group.Group); !reflect.DeepEqual(now, last) {
+			last = now
+			j.Report(now)
+		}
+		if !view.Live {
+			_, err := supervisor.Insist(ctx, j.Registry, &mail.Await{Key: view.Key()})
+			return view, err
+		}
+		feed, err := supervisor.Insist(ctx, j.Ledger.Writer, &mail.Watch{Key: view.Key(), Cursor: cursor, Until: ctx})
+		if err == nil {
+			err = j.Ledger.Replay(view.Key(), view.Seq, view.Apply)
+		}
+		if err != nil {
+			return view, err
+		}
+		cursor, cursor.Seq = feed.Next, view.Seq
+	}
+}
+
+func surfaced(view *messages.View, group string) messages.ChildChanged {
+	change := messages.ChildChanged{Child: messages.Child{
+		SessionID: view.SessionID, Group: group, Mode: view.Mode, Model: view.Model,
+		Live: view.Live, Status: view.Status, Turn: view.Turn, Gate: view.Gate, Usage: view.Usage,
+	}}
+	if view.Approval != nil {
+		change.Approval = &messages.Approval{ID: view.SessionID + "/" + view.Approval.ID, Prompt: view.Approval.Prompt}
+	}
+	for _, set := range view.Questions {
+		set.ID, set.CallID = view.SessionID+"/"+set.ID, ""
+		change.Questions = append(change.Questions, set)
+	}
+	return change
+}
+
+// consult runs read-only children, and then removes their clones.
+func (j job) consult(ctx context.Context, children []Child, limit int) ([]messages.View, error) {
+	views, err := j.runAll(ctx, children, limit)
+	for _, view := range views {
+		if !view.Live {
+			_, _ = j.Host.RemoveWorktree(ctx, &view) // `sessions prune` reports one that stays
+		}
+	}
+	return views, err
+}

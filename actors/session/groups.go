@@ -1,0 +1,245 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/troupe-agent/troupe/actors/internal/directives"
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/actors/internal/tools"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+// groupState is the session's children. A group of attempts stays open across a stop, for a resume to go on with.
+type groupState struct {
+	Count int
+	Open  *messages.GroupStarted
+	// Asked are the /parallel directives that wait their turn.
+	Asked []string
+	// Joined is set when the group of `run --parallel` has been joined, so that only the gate is left.
+	Joined bool
+
+	// Last is the latest review, Fresh says that the model has not replied since, and Rejections counts the finishes that reviews sent back.
+	Last       *messages.Review
+	Fresh      bool
+	Rejections int
+}
+
+func (g *groupState) apply(event messages.Event) {
+	switch body := event.Body.(type) {
+	case messages.ExecutionStarted:
+		if g.Joined, g.Rejections = false, 0; g.Open != nil && g.Open.Task == "" {
+			g.Open = nil
+		}
+	case messages.Directed:
+		if body.Name == messages.DirectiveParallel {
+			g.Asked = append(g.Asked, body.Text)
+		}
+	case messages.GroupStarted:
+		if g.Count, g.Open = g.Count+1, &body; body.Task != "" && !body.Whole && body.CallID == "" {
+			g.Asked = g.Asked[min(1, len(g.Asked)):]
+		}
+	case messages.GroupFinished:
+		g.Joined = g.Open != nil && g.Open.Whole && body.Ranking != nil && body.Ranking.Joined != ""
+		if g.Open = nil; body.Review != nil {
+			g.Last, g.Fresh = body.Review, true
+		}
+	case messages.ModelReplied:
+		g.Fresh = false
+	case messages.HandedBack:
+		if body.For == messages.ForReview {
+			g.Rejections++
+		}
+	}
+}
+
+// startGroup opens a group once the tree is committed, as children start from the branch.
+func (s step) startGroup(group messages.GroupStarted) move {
+	switch {
+	case s.busy.commit:
+		return wait
+	case s.Tree.Unread:
+		return s.commit()
+	}
+	group.Group = fmt.Sprint("g", s.Groups.Count+1)
+	return record(group)
+}
+
+func (s step) runGroup() move {
+	effect := runGroup{group: *s.Groups.Open, parent: s.View, spent: s.Spent, stopping: s.stopping()}
+	if at := slices.IndexFunc(s.calls, func(c call) bool { return c.CallID == effect.group.CallID }); at >= 0 {
+		asked := s.calls[at]
+		effect.call = &asked
+	}
+	return move{effect: effect}
+}
+
+// groupDue is the move that a group or a review needs between turns, if any.
+func (s step) groupDue() (next move, due bool) {
+	switch {
+	case s.Groups.Joined:
+		return s.endRanked(), true
+	case s.Awaiting || s.Stop != nil:
+		return wait, false
+	case len(s.Groups.Asked) > 0:
+		spec, task := directives.Parallel(s.Groups.Asked[0])
+		return s.startGroup(messages.GroupStarted{Task: task, Spec: spec}), true
+	}
+	reviewedAt := s.FirstTurn
+	if s.Groups.Last != nil {
+		reviewedAt = max(reviewedAt, s.Groups.Last.Turn)
+	}
+	periodic := s.review.When == "periodic" && s.View.Turn-reviewedAt >= s.review.IntervalTurns
+	switch red := s.review.When == "verify_fail" && (s.View.Gate == messages.GateRed || s.View.Gate == messages.GateTimedOut); {
+	case (periodic || red) && s.busy.commit:
+		return wait, true
+	case (periodic || red) && s.unreviewed():
+		return s.startGroup(messages.GroupStarted{}), true
+	}
+	return wait, false
+}
+
+func (s step) unreviewed() bool {
+	return s.View.Tree != s.BaseTree && (s.Groups.Last == nil || s.Groups.Last.Tree != s.View.Tree)
+}
+
+// reviewFinish has a finish reviewed. Once review.max_rejections have been sent back, the next goes through.
+func (s step) reviewFinish() (next move, refusal string, decided bool) {
+	last := s.Groups.Last
+	switch {
+	case s.review.When != "finish" || s.View.Tree == s.BaseTree:
+	case s.unreviewed() || last.Blocks && !s.Groups.Fresh:
+		return s.startGroup(messages.GroupStarted{Finishing: true}), "", false
+	case last.Blocks && s.Groups.Rejections < s.review.MaxRejections:
+		return record(messages.HandedBack{For: messages.ForReview}), "Not finished: deal with what blocks, then call finish_session. " + findingsReport(last), true
+	}
+	return wait, "", true
+}
+
+func findingsReport(review *messages.Review) string {
+	lines := []string{"Reviewers read your changes, and found:"}
+	for _, finding := range review.Findings {
+		lines = append(lines, finding.String())
+	}
+	return strings.Join(lines, "\n")
+}
+
+func (s step) endRanked() move {
+	if s.gated() {
+		if next, done := s.check(forFinish); !done {
+			return next
+		}
+	}
+	return record(messages.Stopping{Reason: messages.EndChildrenRanked, Summary: "Joined the work of " + s.View.Ranking.Joined + "."})
+}
+
+type runGroup struct {
+	group    messages.GroupStarted
+	parent   messages.View
+	spent    messages.Usage
+	call     *call
+	stopping bool
+	// session is filled in by the actor.
+	session *supervisor.Ref
+}
+
+func (g runGroup) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
+	// Children stop for the operator, and never because this actor crashed.
+	halt, stopChildren := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(interrupt, func() {
+		if ctx.Err() == nil {
+			stopChildren()
+		}
+	})()
+	if g.stopping {
+		stopChildren()
+	}
+	outcome, err := supervisor.Insist(ctx, with.Group, &mail.RunGroup{
+		Group: g.group, Parent: g.parent, Spent: g.spent, Interrupt: halt,
+		Report: func(change messages.ChildChanged) {
+			_, _ = supervisor.Insist(ctx, g.session, &mail.Record{Bodies: []messages.Body{change}})
+		}, // a session that is gone is told by the next run of the group
+	})
+	if halt.Err() != nil || errors.Is(err, supervisor.ErrStopped) {
+		return nil
+	}
+	outcome.Finished.Group = g.group.Group
+	if g.group.Task == "" {
+		return g.reviewed(outcome.Finished, err)
+	}
+	if err == nil && outcome.Failure == nil {
+		_, err = supervisor.Insist(ctx, with.Workspace, &mail.Join{Child: outcome.Winner, From: cmp.Or(outcome.Winner.StartSHA, g.parent.TipSHA)})
+	}
+	if err != nil {
+		outcome.Failure = &messages.Stopping{Reason: messages.EndNoChildResult, Detail: "no child's work could be joined: " + err.Error()}
+	}
+	return g.attempted(ctx, outcome, with)
+}
+
+func (g runGroup) reviewed(finished messages.GroupFinished, err error) (events []messages.Event) {
+	if err != nil {
+		finished.Review = &messages.Review{Turn: g.parent.Turn, Tree: g.parent.Tree}
+		events = append(events, warning("the review did not take place: "+err.Error()))
+	}
+	events = append(events, messages.Event{Body: finished})
+	if len(finished.Review.Findings) > 0 && !g.group.Finishing {
+		events = append(events, mail.Say(messages.KindNotice, tools.Clip(findingsReport(finished.Review))))
+	}
+	return events
+}
+
+func (g runGroup) attempted(ctx context.Context, outcome mail.Outcome, with *Wiring) (events []messages.Event) {
+	var report string
+	if winner := outcome.Winner; outcome.Failure == nil {
+		outcome.Finished.Ranking.Joined = winner.SessionID
+		report = fmt.Sprintf("Parallel attempts were made at: %s\nThe best, %s (gate %s), is now in the workspace. It says: %s", g.group.Task, winner.SessionID, winner.Gate, winner.EndSummary)
+		events = commit{turn: g.parent.Turn, subject: "Join " + winner.SessionID + ": " + subjectLine(g.group.Task), tip: g.parent.TipSHA}.run(ctx, ctx, with)
+	} else {
+		report = fmt.Sprintf("Parallel attempts were made at: %s\nThe workspace is unchanged: %s", g.group.Task, outcome.Failure.Detail)
+	}
+	switch {
+	case g.group.Whole && outcome.Failure != nil && outcome.Failure.Reason == messages.EndBudgetExhausted:
+		return mail.Events(*outcome.Failure) // the group stays open, for a resume with more to spend
+	case g.call != nil && !g.call.stale:
+		return slices.Concat(events, mail.Events(outcome.Finished), resultEvents(*g.call, tools.Result{Text: report}))
+	}
+	events = append(events, messages.Event{Body: outcome.Finished}, mail.Say(messages.KindNotice, tools.Clip(report)))
+	if g.group.Whole && outcome.Failure != nil {
+		events = append(events, messages.Event{Body: *outcome.Failure})
+	}
+	return events
+}
+
+// setUp runs a new worktree's setup command.
+type setUp struct{ command []string }
+
+func (s step) setUp() (next move, due bool) {
+	if s.View.Worktree == nil || len(s.View.Worktree.Setup) == 0 || s.SetUp || s.tools.Commands == "deny" {
+		return wait, false
+	}
+	next, ready, allowed := s.readyToCheck("setup command", s.View.Worktree.Setup)
+	switch {
+	case !ready:
+		return next, true
+	case !allowed:
+		return stop(messages.EndSetupFailed, "the setup command was denied"), true
+	}
+	return move{effect: setUp{s.View.Worktree.Setup}}, true
+}
+
+func (s setUp) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
+	ran, err := supervisor.Ask(ctx, with.Shell, &mail.RunGate{Gate: messages.Gate{Command: s.command}, Interrupt: interrupt})
+	switch {
+	case interrupt.Err() != nil:
+		return nil
+	case ran.Word == messages.GateGreen:
+		return mail.Events(messages.SetUp{Seconds: ran.Seconds})
+	}
+	output := strings.Join(strings.Fields(errOr(err, ran.Output)), " ")
+	return stop(messages.EndSetupFailed, "`%s` ended %s, exit code %d: %s; fix it, then resume", strings.Join(s.command, " "), ran.Word, ran.ExitCode, trimmed(output, 600)).events
+}

@@ -1,0 +1,118 @@
+package render
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// maxRedrawn keeps the children's rows within a small terminal's height.
+const maxRedrawn = 16
+
+// children is what a Conversation has shown of the open group.
+type children struct {
+	rows []messages.Child
+	// drawn counts the rows at the end of the output, which a terminal redraws in place.
+	drawn    int
+	surfaced []string
+}
+
+func (c *Conversation) showGroups(body messages.Body) {
+	switch body := body.(type) {
+	case messages.SetUp:
+		c.line("%s %s", c.Good("◆ set up"), c.Dim(fmt.Sprintf("in %.1fs", body.Seconds)))
+	case messages.GroupStarted:
+		c.children = children{}
+		if body.Task == "" {
+			c.line("%s", c.Accent("◆ review"))
+		} else {
+			c.line("%s %s", c.Accent("◆ parallel "+Line(body.Spec)), Line(messages.Headline(body.Task, lineRunes)))
+		}
+	case messages.ChildChanged:
+		c.showChild(body)
+	case messages.GroupFinished:
+		if body.Ranking != nil {
+			c.line("%s", Ranking(c.Style, body.Ranking))
+		}
+		if body.Review != nil {
+			c.line("%s", Review(c.Style, body.Review))
+		}
+	case messages.Paused:
+		c.children.drawn = 0
+	}
+}
+
+func (c *Conversation) showChild(change messages.ChildChanged) {
+	group, child := &c.children, change.Child
+	at := slices.IndexFunc(group.rows, func(row messages.Child) bool { return row.SessionID == child.SessionID })
+	moved := at < 0 || group.rows[at].Status != child.Status || group.rows[at].Turn != child.Turn
+	if at < 0 {
+		at, group.rows = len(group.rows), append(group.rows, child)
+	}
+	group.rows[at] = child
+	waiting := slices.ContainsFunc(group.rows, func(row messages.Child) bool { return row.Status == messages.StatusWaiting })
+	switch {
+	case c.Colour && len(group.rows) <= maxRedrawn && !waiting: // a prompt would be in the way
+		if group.drawn > 0 {
+			fmt.Fprintf(&c.text, "\x1b[%dA\x1b[J", group.drawn)
+		}
+		for _, row := range group.rows {
+			c.line("\x1b[?7l%s\x1b[?7h", Child(c.Style, row))
+		}
+		group.drawn = len(group.rows)
+	case moved:
+		c.line("%s", Child(c.Style, child))
+	}
+	for _, set := range change.Questions {
+		if !set.Answered && !slices.Contains(group.surfaced, set.ID) {
+			group.surfaced = append(group.surfaced, set.ID)
+			c.line("%s", Questions(c.Style, set))
+		}
+	}
+	if approval := change.Approval; approval != nil && !slices.Contains(group.surfaced, approval.ID) {
+		group.surfaced = append(group.surfaced, approval.ID)
+		c.line("%s", Approval(c.Style, *approval))
+	}
+}
+
+// Child is a child's row.
+func Child(style Style, child messages.Child) string {
+	return fmt.Sprintf("  %s  %s  %s", child.SessionID, child.Status, style.Dim(fmt.Sprintf("turn %d · %s · %s", child.Turn, Cost(child.Usage), Line(child.Model))))
+}
+
+// Ranking shows attempts in their order, and what the order rests on.
+func Ranking(style Style, ranking *messages.Ranking) string {
+	lines := []string{style.Bold("ranked by the judges, with a green gate above any other")}
+	if ranking.By != "judges" {
+		lines[0] = style.Bold("ranked mechanically, by gate and then by cost") + ", as no judge gave a usable ranking"
+	}
+	for i, attempt := range ranking.Attempts {
+		line := fmt.Sprintf("  %d. %s  gate %s · %s · %s", i+1, attempt.SessionID, gateWord(attempt.Gate), Cost(attempt.Usage), Line(attempt.Model))
+		if attempt.SessionID == ranking.Joined {
+			line += "  " + style.Good("joined")
+		}
+		lines = append(lines, line)
+	}
+	for _, reason := range ranking.Reasons {
+		lines = append(lines, "    "+style.Dim(Line(reason)))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Review shows one panel's findings.
+func Review(style Style, review *messages.Review) string {
+	head := fmt.Sprintf("review at turn %d: %s", review.Turn, Count(len(review.Findings), "finding"))
+	if len(review.Abstained) > 0 {
+		head += fmt.Sprintf(", %s abstained", Count(len(review.Abstained), "reviewer"))
+	}
+	if review.Blocks {
+		head += "; " + style.Bad("it blocks")
+	}
+	lines := []string{head}
+	for _, finding := range review.Findings {
+		lines = append(lines, "    "+Line(finding.String())+" "+style.Dim(Line(finding.Model)))
+	}
+	return strings.Join(lines, "\n")
+}

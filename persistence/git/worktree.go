@@ -1,0 +1,180 @@
+package git
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// wholeMark, in a worktree's git directory, says that AddWorktree completed it.
+const wholeMark = "troupe-worktree"
+
+// Worktree is a checkout of a run's own.
+type Worktree struct {
+	Dir string
+	// Linked shares the repository. Otherwise it is a clone, which works at any path.
+	Linked bool
+	// Base is what its HEAD is detached at. Tip, if set, is where Branch starts.
+	Base, Branch, Tip string
+}
+
+// AddWorktree makes a worktree, unless it is there. One that was left half made is made again.
+func (r *Repo) AddWorktree(ctx context.Context, w Worktree) (Location, error) {
+	if at, whole := r.FindWorktree(ctx, w.Dir); whole {
+		return at, nil
+	}
+	if w.Base == "" {
+		return Location{}, errors.New("a worktree starts from a commit, and the repository has none; commit something first")
+	}
+	making := w.Dir + ".making"
+	if _, err := os.Lstat(w.Dir); err == nil {
+		if _, err := os.Lstat(making); err != nil {
+			return Location{}, fmt.Errorf("%q exists and is not a worktree of troupe's; move it away, or choose another session id", w.Dir)
+		}
+	}
+	if err := cmp.Or(os.MkdirAll(filepath.Dir(w.Dir), 0o700), os.WriteFile(making, nil, 0o600), os.RemoveAll(w.Dir), r.create(ctx, w)); err != nil {
+		return Location{}, err
+	}
+	at, err := Locate(ctx, r.git.runner, w.Dir)
+	if err != nil {
+		return at, err
+	}
+	made, err := Open(ctx, r.git.runner, at, r.settings)
+	if err == nil {
+		err = made.fill(ctx, w)
+	}
+	if err == nil && !w.Linked {
+		info := filepath.Join(at.CommonDir, "info")
+		err = errors.Join(os.MkdirAll(info, 0o755), copyFile(filepath.Join(r.at.CommonDir, "info", "exclude"), filepath.Join(info, "exclude")))
+	}
+	if err != nil {
+		return at, err
+	}
+	return at, errors.Join(os.WriteFile(filepath.Join(at.GitDir, wholeMark), nil, 0o600), os.Remove(making))
+}
+
+// FindWorktree locates a worktree that AddWorktree completed.
+func (r *Repo) FindWorktree(ctx context.Context, dir string) (Location, bool) {
+	if _, err := os.Lstat(filepath.Join(dir, ".git")); err != nil {
+		return Location{}, false
+	}
+	at, err := Locate(ctx, r.git.runner, dir)
+	_, unmarked := os.Lstat(filepath.Join(at.GitDir, wholeMark))
+	return at, err == nil && unmarked == nil
+}
+
+func (r *Repo) create(ctx context.Context, w Worktree) error {
+	// A clone of a local path links the objects where it can. --shared would name a path of the host's.
+	script := `exec git -c core.hooksPath=/dev/null clone --quiet --no-checkout --template= --origin origin -- "$1" "$2"`
+	if w.Linked {
+		release, err := r.takeTurn(ctx)
+		if err != nil {
+			return err
+		}
+		defer release()
+		script = `exec git -c core.hooksPath=/dev/null worktree add --quiet --force --detach --no-checkout -- "$2" "$3"`
+	}
+	_, _, err := capture(ctx, r.git.runner, "make a worktree", unredirected(r.at.Checkout, script, r.at.CommonDir, w.Dir, w.Base))
+	return err
+}
+
+func (r *Repo) fill(ctx context.Context, w Worktree) error {
+	steps := [][]string{{"update-ref", "--no-deref", "HEAD", w.Base}, {"read-tree", "--reset", "-u", w.Base}}
+	if w.Tip != "" && w.Tip != w.Base {
+		steps = append(steps, []string{"update-ref", heads + w.Branch, w.Tip})
+	}
+	for _, args := range steps {
+		if _, err := r.git.output(ctx, args...); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Fetch brings a branch over from another repository, if it is there, to a ref of this one. It only ever moves a branch forward.
+func (r *Repo) Fetch(ctx context.Context, from Location, branch, to string) error {
+	if from.CommonDir == r.at.CommonDir && to == heads+branch {
+		return nil
+	}
+	force := map[bool]string{false: "+"}[strings.HasPrefix(to, heads)]
+	_, err := r.git.withConfig("protocol.file.allow", "always", "fetch.recurseSubmodules", "false", "fetch.prune", "false").
+		output(ctx, "fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--", from.CommonDir, force+heads+branch+":"+to)
+	if complained(err, "couldn't find remote ref") {
+		return nil
+	}
+	return err
+}
+
+// Exclude keeps a directory of the checkout out of git, through info/exclude.
+func (r *Repo) Exclude(dir string) error {
+	inside, err := filepath.Rel(r.at.Checkout, dir)
+	if err != nil || !filepath.IsLocal(inside) {
+		return nil //nolint:nilerr // git does not see it anyway
+	}
+	file, line := filepath.Join(r.at.CommonDir, "info", "exclude"), "\n/"+strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`).Replace(inside)+"/\n"
+	if rules, _ := os.ReadFile(file); strings.Contains(string(rules), line) { // there may be none yet
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+		return err
+	}
+	rules, err := os.OpenFile(file, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = rules.WriteString(line)
+	return errors.Join(err, rules.Close())
+}
+
+// RemoveWorktree deletes a worktree, unless it holds a file or a commit that this repository lacks. tip is the run's last commit.
+func (r *Repo) RemoveWorktree(ctx context.Context, at Location, tip string) error {
+	theirs, err := Open(ctx, r.git.runner, at, r.settings)
+	if err != nil {
+		return err
+	}
+	scratch, dir, err := theirs.scratchIndex()
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	_, err = scratch.output(ctx, "read-tree", tip)
+	loose, failed := scratch.output(ctx, "ls-files", "-z", "--modified", "--others", "--exclude-standard")
+	commits, unlisted := theirs.git.output(ctx, "rev-parse", "HEAD", "--branches", "--glob=refs/stash*")
+	if err := cmp.Or(err, failed, unlisted); err != nil {
+		return err
+	}
+	if paths := records(loose); len(paths) > 0 {
+		return fmt.Errorf("it holds work that no commit has: %s", named(paths))
+	}
+	found, err := resolve(ctx, r.git, strings.Fields(commits)...)
+	for i, commit := range found {
+		if err == nil && commit.sha == "" {
+			err = fmt.Errorf("it holds the commit %.12s, which the repository lacks", strings.Fields(commits)[i])
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if at.CommonDir == r.at.CommonDir {
+		return errors.Join(os.RemoveAll(at.Checkout), os.RemoveAll(at.GitDir))
+	}
+	return os.RemoveAll(at.Checkout)
+}
+
+// Bring writes into the checkout what changed from one commit to another. It refuses,
+// with nothing changed, when one of those files holds an edit that neither has.
+func (r *Repo) Bring(ctx context.Context, from, to string) error {
+	changes, err := r.changes(ctx, from, to)
+	if err != nil {
+		return err
+	}
+	plan, err := r.planRewrite(ctx, changes, nil)
+	if err != nil {
+		return err
+	}
+	return r.apply(ctx, plan)
+}
