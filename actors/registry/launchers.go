@@ -120,11 +120,18 @@ func (r *registry) restart(run *run, restarted messages.Restarted) {
 		} else if !run.closing {
 			r.grow(run)
 		}
+		if restarted.Alone {
+			r.awaitVerdict(run)
+		}
 	})
 }
 
 func (r *registry) try(suspect *run) {
 	r.restart(suspect, messages.Restarted{Actor: messages.RestartDaemon, Alone: true})
+}
+
+// awaitVerdict clears a suspect that has not killed the daemon. Its actors must be up, as they record that.
+func (r *registry) awaitVerdict(suspect *run) {
 	key, before, deadline := suspect.view.Key(), suspect.view.Seq, time.Now().Add(trialLength)
 	r.watch(suspect, func(ctx context.Context) bool {
 		return poll(ctx, func() bool {

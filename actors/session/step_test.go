@@ -106,15 +106,16 @@ func (b *bench) checkRequest(sent []*messages.Message) {
 func (b *bench) checkPairs(sent []*messages.Message) {
 	var open []call
 	for _, message := range append(sent, messages.NewText(messages.RoleUser, "end")) {
-		if message.Role == messages.RoleTool {
+		switch {
+		case message.Role == messages.RoleTool:
 			at := slices.IndexFunc(open, func(c call) bool { return c.CallID == message.Blocks[0].CallID })
 			if at < 0 {
 				b.t.Fatalf("the result of %s has no call", message.Blocks[0].CallID)
 			}
 			open = slices.Delete(open, at, at+1)
-		} else if len(open) > 0 {
+		case len(open) > 0:
 			b.t.Fatalf("call %s has no result", open[0].CallID)
-		} else {
+		default:
 			open = callsOf(message)
 		}
 	}

@@ -29,6 +29,7 @@ var benchmarks = []benchmark{
 	{"fleet", fleet},
 	{"long", long},
 	{"search", search},
+	{"children", children},
 	{"jail", jail},
 	{"container", inContainer},
 }

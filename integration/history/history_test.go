@@ -69,7 +69,9 @@ var _ = Describe("history search", func() {
 		w.OK("daemon", "stop")
 		db, err := badger.Open(badger.DefaultOptions(w.StateDir() + "/journal").WithLogger(nil).WithValueLogFileSize(1 << 20))
 		Expect(err).NotTo(HaveOccurred())
-		Expect(db.Update(func(txn *badger.Txn) error { return txn.Set(binary.BigEndian.AppendUint64([]byte("t/"+view.Key()+"/"), 3), []byte("\x00damaged")) })).To(Succeed())
+		Expect(db.Update(func(txn *badger.Txn) error {
+			return txn.Set(binary.BigEndian.AppendUint64([]byte("t/"+view.Key()+"/"), 3), []byte("\x00damaged"))
+		})).To(Succeed())
 		Expect(db.Close()).To(Succeed())
 
 		search := w.Troupe("history", "search", "needle").Exits(2)

@@ -69,7 +69,9 @@ var _ = Describe("skills", func() {
 		w.OK("skills", "disable", "off")
 		w.Write(w.Home+"/.local/share/troupe/skills/broken/SKILL.md", "no front matter")
 
-		use := func(name, file string) scripted.Reply { return scripted.Use("use_skill", args{"name": name, "file": file}) }
+		use := func(name, file string) scripted.Reply {
+			return scripted.Use("use_skill", args{"name": name, "file": file})
+		}
 		w.Script(use("lazy", ""), use("lazy", "notes/more.md"), use("lazy", "link"), use("lazy", "../off/SKILL.md"), use("off", ""), finish)
 		Expect(w.Run("--skill", "named").Exits(0).Stdout()).To(ContainSubstring("skipped the skill broken"))
 		Expect(lastRequest(w).System).To(And(ContainSubstring("lazy: Use when: doing lazy"), ContainSubstring("BODY-named"), ContainSubstring("BODY-ever"), Not(MatchRegexp("BODY-lazy|doing off"))))

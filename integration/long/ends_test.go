@@ -26,7 +26,9 @@ var (
 	finish = scripted.Finish("done")
 )
 
-func always(reply scripted.Reply) scripted.Script { return each(func(int) scripted.Reply { return reply }) }
+func always(reply scripted.Reply) scripted.Script {
+	return each(func(int) scripted.Reply { return reply })
+}
 
 func after(first scripted.Reply, rest func(int) scripted.Reply) scripted.Script {
 	return each(func(turn int) scripted.Reply {
@@ -55,7 +57,9 @@ var _ = DescribeTable("each end has its reason, headline and exit code",
 	Entry("a last answer over a red gate", scripted.Turns(edit), messages.EndSilentFinish, "finished · gate red", 4, red),
 	Entry("empty replies", always(scripted.Reply{}), messages.EndWentQuiet, "failed · went quiet", 1),
 	Entry("the same call again and again", always(scripted.Run("echo same")), messages.EndLoopGuard, "failed · loop guard killed", 1),
-	Entry("calls that all fail", each(func(turn int) scripted.Reply { return scripted.Use("read_file", args{"path": fmt.Sprint("missing", turn)}) }),
+	Entry("calls that all fail", each(func(turn int) scripted.Reply {
+		return scripted.Use("read_file", args{"path": fmt.Sprint("missing", turn)})
+	}),
 		messages.EndToolErrorStuck, "failed · tool error stuck", 1),
 	Entry("edits that leave the gate failing in the same way", each(func(turn int) scripted.Reply { return scripted.Run(fmt.Sprintf("echo %d > a.txt", turn)) }),
 		messages.EndNoProgress, "failed · no progress", 1, red, `harness.verify.when = "turn"`),
@@ -105,9 +109,8 @@ var _ = Describe("the harness", func() {
 			w := world.New()
 			w.Serve(script, gate, "git.auto_merge = true")
 			w.Run()
-			Expect(w.Show().MergedInto == "main").To(Equal(landed))
-			Expect(w.Git("ls-tree", "--name-only", "HEAD", "a.txt") != "").To(Equal(landed))
-			Expect(w.Git("status", "--porcelain") == "").To(Equal(landed))
+			recorded, onMain, clean := w.Show().MergedInto == "main", w.Git("ls-tree", "--name-only", "HEAD", "a.txt") != "", w.Git("status", "--porcelain") == ""
+			Expect([]bool{recorded, onMain, clean}).To(HaveEach(landed))
 		},
 		Entry("a pass", after(edit, finishing), green, true),
 		Entry("a red gate", after(edit, finishing), red, false),

@@ -49,7 +49,7 @@ var _ = Describe("plan", func() {
 	It("gives the run the plan as the operator's editor saved it", func() {
 		planned(finish)
 		w.Write(w.Root+"/my editor", "#!/bin/sh\n{ printf '\\357\\273\\277'; sed 's/^\\*\\*A:\\*\\*$/**A:** Ελληνικά/; s/$/\\r/' \"$2\"; } > \"$2.new\" && mv \"$2.new\" \"$2\"\n")
-		w.With("EDITOR='" + w.Root + "/my editor' --wait").OK("plan", "edit")
+		w.With("EDITOR='"+w.Root+"/my editor' --wait").OK("plan", "edit")
 		Expect(w.OK("run", "--auto-approve", "--from", "p")).NotTo(ContainSubstring("open questions"))
 		Expect(lastRequest(w).UserText()).To(And(ContainSubstring("plan: Add a greeting\n"), ContainSubstring("**A:** Ελληνικά\n"), Not(ContainSubstring("\r"))))
 	})

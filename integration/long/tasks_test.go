@@ -12,7 +12,9 @@ import (
 	"github.com/troupe-agent/troupe/messages"
 )
 
-func mark(id, status string) scripted.Reply { return scripted.Use("update_task", args{"id": id, "status": status}) }
+func mark(id, status string) scripted.Reply {
+	return scripted.Use("update_task", args{"id": id, "status": status})
+}
 
 func together(replies ...scripted.Reply) (all scripted.Reply) {
 	for _, reply := range replies {

@@ -140,7 +140,9 @@ var _ = Describe("run --parallel", func() {
 		w.OK("stop", "p-g1c3")
 		w.OK("steer", "p", "--now", "ALL-OF-YOU")
 		said := func(name string) func() string {
-			return func() string { return append(asked(w, name), scripted.Request{})[max(0, len(asked(w, name))-1)].UserText() }
+			return func() string {
+				return append(asked(w, name), scripted.Request{})[max(0, len(asked(w, name))-1)].UserText()
+			}
 		}
 		Eventually(said("c2")).Should(MatchRegexp(`(?s)ONLY-YOU.*ALL-OF-YOU`))
 		Eventually(said("c1")).Should(And(ContainSubstring("ALL-OF-YOU"), Not(ContainSubstring("ONLY-YOU"))))

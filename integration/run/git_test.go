@@ -140,7 +140,8 @@ var _ = Describe("the gate", func() {
 		w.Run()
 		view := w.Show()
 		Expect(view.Status).To(Equal(status))
-		Expect(view.LastVerify.Tree == w.Git("rev-parse", view.Branch+"^{tree}")).To(Equal(status == "passed"))
+		certified := view.LastVerify.Tree == w.Git("rev-parse", view.Branch+"^{tree}")
+		Expect(certified).To(Equal(status == "passed"))
 		Expect(w.Git("diff", "--name-only", "main", view.Branch)).To(Equal(files))
 	},
 		Entry("when it leaves files of its own", "date +%N > coverage.out", "passed", "new.txt"),

@@ -131,7 +131,7 @@ var _ = Describe("the model", func() {
 		w := world.New()
 		w.Write(".env", "KEY="+world.Key+"\n")
 		w.Script(scripted.Run("env; cat /proc/*/environ .env; cp .env copy"), scripted.Use("read_file", args{"path": ".env"}), scripted.Reply{Status: 401, Text: "bad key " + world.Key})
-		run := w.With("ALIAS=" + world.Key).Troupe("run", "--auto-approve", "my key is "+world.Key).Exits(1)
+		run := w.With("ALIAS="+world.Key).Troupe("run", "--auto-approve", "my key is "+world.Key).Exits(1)
 		Expect(results(w)[0]).To(And(ContainSubstring("PATH="), Not(ContainSubstring("MOCK_KEY")), Not(ContainSubstring("ALIAS"))))
 		Expect(run.Output() + string(lastRequest(w).Body)).NotTo(ContainSubstring(world.Key))
 		w.OK("daemon", "stop")

@@ -154,13 +154,12 @@ var _ = Describe("Load", func() {
 		u.Preset = "no_review"
 		Expect(u.load("").Warnings).To(BeEmpty())
 		u.Preset = "deep_review"
-		Expect(u.load("").Warnings).To(ConsistOf("preset deep_review: review has no effect in this version"))
+		Expect(u.load("").Review).To(And(HaveField("When", "finish"), HaveField("BlockOn", "any"), HaveField("Reviewers", HaveLen(3))))
 	})
 	It("accepts what has no effect, with one warning each", func() {
 		l := newUser().load("[[review.reviewers]]\nfocus = 'a'\n[[review.reviewers]]\nmodel = 'b'\n[mcp.servers.x]\ncommand = ['x']\n[telemetry]\nlogs = 'otlp'\n[container]\nworktree_base_dir = 'x'")
 		Expect(l.Review.Reviewers).To(Equal([]config.Reviewer{{Focus: "a"}, {Model: "b"}}))
-		Expect(l.Warnings).To(HaveExactElements(ContainSubstring(":1: review has no effect"), ContainSubstring(":5: mcp "),
-			ContainSubstring(":7: telemetry "), ContainSubstring(":10: container.worktree_base_dir ")))
+		Expect(l.Warnings).To(HaveExactElements(ContainSubstring(":5: mcp has no effect"), ContainSubstring(":7: telemetry ")))
 	})
 	It("shows every value as TOML, and no secret", func() {
 		l := newUser("LOCAL_KEY=hunter2").load(sample + "[git.commit]\nname = \"\\u001b[2J\\\"\"")

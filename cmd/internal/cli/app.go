@@ -66,7 +66,12 @@ func (a *app) startDaemon(ctx context.Context, lock *os.File) error {
 	life, stop := context.WithCancel(context.Background())
 	served := make(chan error, 1)
 	go func() { served <- daemon.Serve(life) }()
-	a.unhost = func() { stop(); <-served }
+	a.unhost = func() {
+		stop()
+		if err := <-served; err != nil {
+			warn(err.Error())
+		}
+	}
 	return nil
 }
 

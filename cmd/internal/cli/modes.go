@@ -165,7 +165,7 @@ func (c *askCommand) converse(ctx context.Context, a *app, question *string) err
 }
 
 type promptCommand struct {
-	Mode string `long:"mode" choice:"run" choice:"plan" choice:"ask" choice:"read_only" default:"run" description:"The kind of session; read_only is the same as ask"` //nolint:staticcheck // go-flags repeats the tag
+	Mode string `long:"mode" choice:"run" choice:"plan" choice:"ask" choice:"read_only" default:"run" description:"The kind of session; read_only is the same as ask"`
 	JSON bool   `long:"json" description:"Print mode, system, tools and first_message as one object"`
 }
 

@@ -71,7 +71,7 @@ type runCommand struct {
 	Worktree  bool   `long:"worktree" description:"Work in a checkout of its own at HEAD, leaving yours free"`
 	Parallel  string `long:"parallel" value-name:"SPEC" description:"Have children attempt the task, and keep the best: a count, or a list such as reviewer,provider/model"`
 	Decompose bool   `long:"decompose" description:"Have the model lay out a task graph before it edits"`
-	DirtyTree string `long:"dirty-tree" choice:"stash" choice:"include" description:"What to do with your uncommitted changes, over git.dirty_tree"` //nolint:staticcheck // go-flags repeats the tag
+	DirtyTree string `long:"dirty-tree" choice:"stash" choice:"include" description:"What to do with your uncommitted changes, over git.dirty_tree"`
 	Args      struct {
 		Task *string `positional-arg-name:"TASK" description:"What to do; @path attaches a file. With - or none, it is read from stdin"`
 	} `positional-args:"yes"`
@@ -157,6 +157,9 @@ func (c *resumeCommand) run(ctx context.Context, a *app) error {
 }
 
 func (a *app) resume(ctx context.Context, flags executionFlags, view messages.View, request *messages.Resume) (err error) {
+	if err := checkNotMoved(&view); err != nil {
+		return err
+	}
 	request.Key, request.Options = view.Key(), flags.options(a).Over(view.Options)
 	if request.Launcher, err = flags.launcher(a); err != nil {
 		return err

@@ -192,7 +192,7 @@ func (c *commitsCommand) run(ctx context.Context, a *app) error {
 }
 
 type mergeCommand struct {
-	Method  string `long:"method" choice:"tasks" choice:"squash" choice:"merge" choice:"ff_only" description:"How to land it; by default git.merge_method"` //nolint:staticcheck // go-flags repeats the tag
+	Method  string `long:"method" choice:"tasks" choice:"squash" choice:"merge" choice:"ff_only" description:"How to land it; by default git.merge_method"`
 	Into    string `long:"into" value-name:"BRANCH" description:"Land on this branch, and not the one that the run started from"`
 	Message string `short:"m" long:"message" unquote:"false" description:"The commit message"`
 	JSON    bool   `long:"json" description:"Print the result as one object"`
@@ -202,6 +202,9 @@ type mergeCommand struct {
 func (c *mergeCommand) run(ctx context.Context, a *app) error {
 	view, err := a.find(ctx, messages.Show{ID: c.Args.ID, Mode: messages.ModeRun})
 	if err != nil {
+		return err
+	}
+	if err := checkNotMoved(&view); err != nil {
 		return err
 	}
 	request := &messages.Merge{Key: view.Key(), Method: c.Method, Into: c.Into, Message: c.Message}
@@ -231,7 +234,7 @@ func (c *mergeCommand) run(ctx context.Context, a *app) error {
 
 type transcriptCommand struct {
 	NoThinking bool   `long:"no-thinking" description:"Leave the model's reasoning out"`
-	Tools      string `long:"tools" choice:"both" choice:"calls" choice:"none" default:"both" description:"Show tool calls and results, only the calls, or neither"` //nolint:staticcheck // go-flags repeats the tag
+	Tools      string `long:"tools" choice:"both" choice:"calls" choice:"none" default:"both" description:"Show tool calls and results, only the calls, or neither"`
 	Seq        string `long:"seq" value-name:"N[-M]" description:"Only this turn, or range of turns"`
 	JSON       bool   `long:"json" description:"Print an array of the events that carry a message"`
 	sessionArg
