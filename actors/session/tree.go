@@ -18,6 +18,8 @@ type treeState struct {
 	Subject            string
 	// Failed is set when the last look could not commit.
 	Failed bool
+	// Aged is set once the session has waited for the model or the operator since the last look.
+	Aged bool
 }
 
 func (s *state) applyTree(event messages.Event) {
@@ -28,7 +30,9 @@ func (s *state) applyTree(event messages.Event) {
 	switch body := event.Body.(type) {
 	case messages.ModelReplied:
 		// A background job or the operator may have written while the model thought.
-		tree.Unread = tree.Unread || s.Closing != ""
+		tree.Unread, tree.Aged = tree.Unread || s.Closing != "", true
+	case messages.ApprovalAnswered, messages.QuestionAnswered:
+		tree.Aged = true
 	case messages.ToolStarted:
 		if body.Writes && (tree.Turn != s.View.Turn || tree.Subject == "") {
 			tree.Turn, tree.Subject = s.View.Turn, s.subject(body)

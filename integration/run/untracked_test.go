@@ -18,6 +18,18 @@ var _ = Describe("What no commit holds", func() {
 		w.Write("notes.md", "precious\n")
 	})
 
+	It("is committed before the model overwrites it, when it is a hand edit made during the run", func() {
+		overwrite := scripted.Use("apply_edit", map[string]any{"path": "answer.txt", "edits": []map[string]any{{"kind": "overwrite", "new_string": "42\n"}}})
+		w.Script(scripted.Use("ask_user", map[string]any{"questions": []map[string]any{{"question": "Go on?"}}}), overwrite, scripted.Finish("Done."))
+		id := w.Detach()
+		w.Await(id, world.Blocked)
+		w.Write("answer.txt", "BY HAND\n")
+		w.OK("answer", id, "yes")
+		branch := w.Await(id, world.Ended).Branch
+		Expect(w.Git("show", branch+":answer.txt")).To(Equal("42"))
+		Expect(w.Git("show", branch+"^:answer.txt")).To(Equal("BY HAND"))
+	})
+
 	It("is named at the start, when it is written, and at the merge", func() {
 		w.Script(scripted.Create("lib.log", "x\n"), scripted.Edit("answer.txt", "41", "42"), scripted.Finish("Done."))
 		Expect(w.Run().Exits(0).Output()).To(And(ContainSubstring(`its commits lack them: "notes.md"`), ContainSubstring("lib.log (git ignores it)")))

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/troupe-agent/troupe/messages"
 )
@@ -24,6 +25,11 @@ func Finishes(name string) bool { return name == NameFinish || name == nameFinis
 // ReadsTree says whether a tool speaks of the tree as it is, so that edits must be committed first.
 func ReadsTree(name string) bool {
 	return name == NameFinish || name == nameVerify || name == nameMetric || name == nameUpdateTask || name == "parallel"
+}
+
+// MayDiscard says whether a call may replace or delete a file whole, with any edit that the user made to it.
+func MayDiscard(call messages.Block) bool {
+	return call.Name == "apply_patch" || call.Name == "apply_edit" && strings.Contains(call.Arguments, `"overwrite"`)
 }
 
 // table lists every tool, in the order that the model sees them.
