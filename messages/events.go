@@ -60,6 +60,8 @@ type ExecutionStarted struct {
 	From string `json:"from_sha"`
 	Tip  string `json:"tip_sha"`
 	Tree string `json:"tree"`
+	// Remade says that the worktree had been pruned, and with it what its setup command made.
+	Remade bool `json:"remade,omitempty"`
 }
 
 // Fact is a labelled line for the operator.

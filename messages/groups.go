@@ -97,6 +97,8 @@ type Attempt struct {
 	Status    string   `json:"status"`
 	Gate      GateWord `json:"gate"`
 	Usage     Usage    `json:"usage"`
+	// Failed says that it ended with an exit code other than 0, as when it was stopped half way.
+	Failed bool `json:"failed"`
 	// RankSum adds up the places that the judges gave it.
 	RankSum int `json:"rank_sum"`
 }

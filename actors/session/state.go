@@ -100,7 +100,7 @@ func (s *state) applyTurn(event messages.Event) {
 	switch body := event.Body.(type) {
 	case messages.ExecutionStarted:
 		s.execution = execution{FirstTurn: s.View.Turn, StartTree: body.Tree}
-		s.BaseTree = cmp.Or(s.BaseTree, body.Tree)
+		s.BaseTree, s.SetUp = cmp.Or(s.BaseTree, body.Tree), s.SetUp && !body.Remade
 		for i := range s.calls {
 			s.calls[i].stale = true
 		}

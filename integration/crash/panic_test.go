@@ -111,3 +111,21 @@ var _ = Describe("a panic", func() {
 		w.OK("resume", "s")
 	})
 })
+
+var _ = It("ends a child that keeps panicking, and ranks its undisturbed siblings", func() {
+	w, tree := hosted()
+	w.Detach("--auto-approve", "--parallel", "3", "--session-id", "p")
+	w.Await("p", func(view messages.View) bool { return len(view.Children) == 3 })
+	for _, child := range []string{"p-g1c1", "p-g1c2", "p-g1c3"} {
+		w.Await(child, world.Blocked)
+	}
+	for _, actor := range []string{"shell", "workspace", "session"} {
+		tree.Find("session/p", "group", "session/p-g1c2", actor).Tell(poison{})
+	}
+	Expect(w.Await("p-g1c2", world.Ended).Status).To(Equal("failed · crashed"))
+	w.OK("stop", "p-g1c3")
+	w.OK("answer", "p-g1c1", "yes")
+	Expect(w.Await("p-g1c1", world.Ended)).To(And(HaveField("Status", "finished"), HaveField("Restarts", 0)))
+	Expect(w.Await("p", world.Ended)).To(And(HaveField("StopReason", HaveValue(Equal(messages.EndChildrenRanked))), HaveField("Restarts", 0)))
+	Expect(w.Git("show", "troupe/p:before.txt", "troupe/p:after.txt")).To(Equal("once\nonce"))
+})

@@ -39,6 +39,7 @@ var _ = Describe("a worktree run", func() {
 		Expect(w.Git("worktree", "list")).NotTo(ContainSubstring("wt"))
 
 		w.OK("resume", "--steer", "more")
+		Expect(w.Read(view.Workspace + "/prepared")).To(Equal("ready\n"))
 		w.OK("sessions", "merge")
 		Expect(w.Git("show", "--format=", "--name-only")).To(Equal("more.txt"))
 	}, Entry("as a clone", "clone"), Entry("as a linked worktree", "linked"))

@@ -81,7 +81,10 @@ func (c Crew) Compare(ctx context.Context, parent messages.View, name string, vi
 func (j job) rank(ctx context.Context, views []messages.View, judged bool) (messages.Ranking, error) {
 	ranking := messages.Ranking{By: "mechanical", Reasons: []string{}}
 	for _, view := range views {
-		ranking.Attempts = append(ranking.Attempts, messages.Attempt{SessionID: view.SessionID, Model: view.Model, Status: view.Status, Gate: view.Gate, Usage: view.Usage})
+		ranking.Attempts = append(ranking.Attempts, messages.Attempt{
+			SessionID: view.SessionID, Model: view.Model, Status: view.Status, Gate: view.Gate, Usage: view.Usage,
+			Failed: view.ExitCode == nil || *view.ExitCode != messages.ExitOK,
+		})
 	}
 	if judged && len(views) > 1 {
 		if err := j.judge(ctx, views, &ranking); err != nil {
@@ -93,9 +96,10 @@ func (j job) rank(ctx context.Context, views []messages.View, judged bool) (mess
 }
 
 func order(attempts []messages.Attempt) {
+	failed := map[bool]int{true: 1} // an attempt that was cut short is cheap only for that reason
 	slices.SortStableFunc(attempts, func(a, b messages.Attempt) int {
 		return cmp.Or(
-			cmp.Compare(gateRank(a.Gate), gateRank(b.Gate)), cmp.Compare(a.RankSum, b.RankSum),
+			cmp.Compare(gateRank(a.Gate), gateRank(b.Gate)), cmp.Compare(a.RankSum, b.RankSum), cmp.Compare(failed[a.Failed], failed[b.Failed]),
 			cmp.Compare(a.Usage.CostUSD, b.Usage.CostUSD), cmp.Compare(a.Usage.UnpricedTokens, b.Usage.UnpricedTokens))
 	})
 }

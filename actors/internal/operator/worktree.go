@@ -63,6 +63,8 @@ func (l *launch) reenter(ctx context.Context, view *messages.View) error {
 	if err != nil {
 		return err
 	}
+	_, found := repo.FindWorktree(ctx, view.Workspace)
+	l.start.Remade = !found
 	return l.enter(ctx, repo, git.Worktree{Dir: view.Workspace, Linked: view.Worktree.Kind == "linked", Base: view.BaseSHA, Branch: view.Branch, Tip: view.TipSHA})
 }
 

@@ -114,6 +114,23 @@ var _ = Describe("a session's commands", func() {
 		Expect(p.results()[0]).To(Equal("exit code 0\n/src\nhello"))
 	})
 
+	It("run in each child's own clone, which the container sees inside the project", func() {
+		p.up("dev")
+		p.serve(scripted.Turns(scripted.Run("pwd > where.txt"), scripted.Finish("done")))
+		p.Run("--parallel", "2", "--session-id", "p").Exits(0)
+		for _, child := range []string{"p-g1c1", "p-g1c2"} {
+			Expect(p.Git("show", "troupe/"+child+":where.txt")).To(Equal(mountedAt + "/.troupe/worktrees/" + child))
+		}
+		Expect(p.Git("status", "--porcelain")).NotTo(ContainSubstring(".troupe"))
+	})
+
+	It("refuse a linked worktree, which names the repository by the host's path", func() {
+		p.up("dev")
+		p.serve(scripted.Turns(scripted.Finish("done")), `git.worktree.kind = "linked"`)
+		Expect(p.Run("--worktree").Exits(2).Output()).To(ContainSubstring(`git.worktree.kind = "clone"`))
+		Expect(p.Model.Requests()).To(BeEmpty())
+	})
+
 	It("go on after one of them kills the shell that runs them", func() {
 		p.up("dev")
 		p.serve(scripted.Turns(scripted.Run("kill -KILL -1; sleep 600"), scripted.Run("echo alive"), scripted.Finish("done")))
