@@ -61,7 +61,8 @@ var _ = Describe("run --parallel", func() {
 		w := world.New()
 		verdicts := map[string]scripted.Script{"j1": prefers("a", "b", "c"), "j2": prefers("c", "b", "a"), "j3": prefers("b", "c", "a"), "new": prefers("a", "c", "b")}
 		w.Serve(cast(scripts{"c1": writes("a"), "c2": writes("b"), "c3": writes("c"), "judge": func(ctx context.Context, r scripted.Request) scripted.Reply { return verdicts[r.Model](ctx, r) }}),
-			`models.planner = { model = "mock/deep", temperature = 0.5 }`, `harness.parallel.judges = ["j1", "mock/j2", "j3"]`)
+			`models.planner = { model = "mock/deep", temperature = 0.5 }`, `harness.parallel.judges = ["j1", "mock/j2", "j3"]`,
+			`providers.mock.models.other = {}`, `providers.mock.models.bare = {}`)
 		w.Run("--parallel", "planner, mock/other,bare", "--session-id", "p").Exits(0)
 		Expect([]string{asked(w, "c1")[0].Model, asked(w, "c2")[0].Model, asked(w, "c3")[0].Model, w.Read("out.txt")}).To(Equal([]string{"deep", "other", "bare", "b\n"}))
 		Expect(string(asked(w, "c1")[0].Body)).To(ContainSubstring(`"temperature":0.5`))
@@ -111,12 +112,19 @@ var _ = Describe("run --parallel", func() {
 		Expect(len(asked(w, "c1")) + len(asked(w, "c2"))).To(Equal(18))
 	})
 
+	It("says which settings it does without", func() {
+		w := world.New()
+		w.Serve(cast(scripts{"c1": writes("a")}), "git.auto_merge = true")
+		Expect(w.Run("--parallel", "1", "--preset", "review").Exits(0).Output()).To(And(ContainSubstring("no reviewer reads them"), ContainSubstring("auto_merge lands nothing")))
+	})
+
 	DescribeTable("refuses before anything is cloned", func(spec, said string) {
 		w := world.New()
 		w.Script()
 		w.Run("--parallel", spec).Refuses(said)
 		Expect(w.Home + "/.local/share/troupe/worktrees").NotTo(BeADirectory())
-	}, Entry("too many", "9", "max_children"), Entry("none", "0", "1 to 8"), Entry("a gap in the list", "a,,b", "list of roles"), Entry("an unknown provider", "nowhere/m,m", "nowhere"))
+	}, Entry("too many", "9", "max_children"), Entry("none", "0", "1 to 8"), Entry("a gap in the list", "a,,b", "list of roles"), Entry("an unknown provider", "nowhere/m,m", "nowhere"),
+		Entry("a model that the provider does not list", "reviwer,scripted", `"reviwer" is not a role, or a model that mock lists`))
 
 	It("surfaces its children's approvals and questions, lets each be steered and stopped, and stops them all with it", func() {
 		w := world.New()

@@ -21,6 +21,9 @@ const shownBytes = 160_000
 func (j job) attempt(ctx context.Context) (outcome mail.Outcome, err error) {
 	outcome.Finished.Group = j.Group.Group
 	members, err := Members(j.Host, j.Group.Spec, j.Parent.Model)
+	if err == nil {
+		err = CheckModels(j.Interrupt, j.Host, members, j.Parent.Model)
+	}
 	if err != nil {
 		return outcome, err
 	}

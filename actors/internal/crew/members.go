@@ -1,11 +1,13 @@
 package crew
 
 import (
+	"context"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/actors/internal/provider/backends"
 	"github.com/troupe-agent/troupe/messages"
 )
 
@@ -60,6 +62,35 @@ func Members(h *host.Host, spec, parentModel string) (members []Member, err erro
 	}
 	_, err = judges(h, parentModel)
 	return members, err
+}
+
+// CheckModels refuses a model of a spec that neither the config, the catalogue nor its provider's list has.
+// A provider that gives no list is taken at its word later, when the child calls it.
+func CheckModels(ctx context.Context, h *host.Host, members []Member, parentModel string) error {
+	lists := map[string][]string{}
+	for _, m := range members {
+		if m.Role != "worker" || m.Model == parentModel {
+			continue
+		}
+		route, err := h.Route(m.Role, m.Model)
+		if err != nil {
+			return err
+		}
+		if _, configured := h.Config.Providers[route.Provider].Models[route.Model]; configured || route.Facts.Known {
+			continue
+		}
+		ids, asked := lists[route.Provider]
+		if !asked {
+			client := backends.Connect(route)
+			ids, _ = client.Models(ctx)
+			client.Close()
+			lists[route.Provider] = ids
+		}
+		if len(ids) > 0 && !slices.Contains(ids, route.Model) && !slices.Contains(ids, route.Model+":latest") {
+			return messages.Refuse("%q is not a role, or a model that %s lists; correct it, or add it to providers.%[2]s.models", route.Model, route.Provider)
+		}
+	}
+	return nil
 }
 
 func judges(h *host.Host, parentModel string) (members []Member, err error) {

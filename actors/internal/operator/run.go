@@ -35,7 +35,7 @@ func (d Desk) run(ctx context.Context, from supervisor.Incoming, command *messag
 	}
 	l, err := d.prepare(h, command.Mode, command.Launcher, command.Options, command.Options.Model)
 	if err == nil && command.Parallel != "" {
-		_, err = crew.Members(h, command.Parallel, l.start.Model)
+		err = l.checkGroup(ctx, command.Parallel)
 	}
 	if err != nil {
 		return messages.View{}, err
@@ -45,6 +45,21 @@ func (d Desk) run(ctx context.Context, from supervisor.Incoming, command *messag
 		own = &origin{}
 	}
 	return l.startSession(ctx, command, l.newSession(id, command), own)
+}
+
+// checkGroup refuses a --parallel spec that cannot run, and names the settings that such a run does without.
+func (l *launch) checkGroup(ctx context.Context, spec string) error {
+	members, err := crew.Members(l.host, spec, l.start.Model)
+	if err != nil {
+		return err
+	}
+	if l.host.Config.Review.When != "never" {
+		l.warn("with --parallel, judges rank the attempts and no reviewer reads them")
+	}
+	if l.host.Config.Git.AutoMerge {
+		l.warn("with --parallel, git.auto_merge lands nothing; use `troupe sessions merge`")
+	}
+	return crew.CheckModels(ctx, l.host, members, l.start.Model)
 }
 
 func (l *launch) newSession(id string, command *messages.Run) messages.SessionStarted {
