@@ -132,7 +132,8 @@ func describeBox(shell string, bare bool) {
 
 		It("leaves signals as a program expects them, and to the command that sends them", func() {
 			start(`/bin/sleep 600`)
-			Expect(sh(`/bin/grep SigIgn /proc/self/status`)).To(MatchRegexp(`SigIgn:\s0+[04]\n`), "busybox's own sh -c ignores SIGQUIT")
+			// Signals from 32 up are the C library's: under make, some are inherited as ignored.
+			Expect(sh(`/bin/grep SigIgn /proc/self/status`)).To(MatchRegexp(`SigIgn:\s\w{8}[08]0{6}[04]\n`), "busybox's own sh -c ignores SIGQUIT")
 			Expect(sh(`kill 0`)).To(Equal("143||"))
 			Eventually(sleepers).Should(Equal("0|600\n|"))
 		})

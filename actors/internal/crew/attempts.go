@@ -126,7 +126,7 @@ func (j job) judge(ctx context.Context, views []messages.View, ranking *messages
 	}
 	children, shuffles := make([]Child, len(members)), make([][]int, len(members))
 	for i, m := range members {
-		children[i] = j.child("j", i+1, messages.ModeJudge, m, "The task was:\n<task>\n"+j.Group.Task+"\n</task>\n")
+		children[i] = j.child("j", i+1, messages.ModeJudge, m, "Rank the attempts at this task:\n<task>\n"+j.Group.Task+"\n</task>\n")
 		// Seeded by the judge's id, so that a restart reads its answer by the same labels.
 		shuffles[i] = rand.New(rand.NewChaCha8(sha256.Sum256([]byte(j.key(children[i]))))).Perm(len(views))
 		for place, attempt := range shuffles[i] {
