@@ -1,4 +1,5 @@
 PREFIX ?= $(HOME)/.local
+export GOFLAGS ?= -trimpath
 
 # The suites that need more than Go and git. `make test-all` runs them.
 EXTENDED = ./integration/extended/...

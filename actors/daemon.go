@@ -42,6 +42,7 @@ type Daemon struct {
 	root     *supervisor.Branch
 	server   *supervisor.Server
 	desk     operator.Desk
+	routes   supervisor.Routes
 
 	life context.Context
 	// leave ends the daemon. A successor as the cause takes its place.
@@ -52,7 +53,7 @@ type Daemon struct {
 
 // Open opens the journal and the socket. Clients can connect once it returns.
 func Open(options Options) (_ *Daemon, err error) {
-	d := &Daemon{options: options, stateDir: options.StateDir, successors: make(chan successor, 1)}
+	d := &Daemon{options: options, stateDir: options.StateDir, routes: supervisor.Routes{}, successors: make(chan successor, 1)}
 	d.log, d.closeLog = openLog(d.stateDir, !options.Hosted)
 	defer func() {
 		if err != nil {
@@ -108,7 +109,7 @@ func (d *Daemon) listen() error {
 	if _, err := supervisor.Insist(d.life, d.desk.Registry, &mail.Census{}); err != nil {
 		return fmt.Errorf("the registry did not start: %w", err)
 	}
-	routes := supervisor.Routes{}
+	routes := d.routes
 	d.desk.Route(routes)
 	supervisor.Handle(routes, d.status)
 	supervisor.Handle(routes, d.shutdown)

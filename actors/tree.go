@@ -23,7 +23,7 @@ func (d *Daemon) plant(life context.Context, upgraded bool) operator.Desk {
 	// The registry grows no session until a client is served, which is after both are spawned.
 	desk := operator.Desk{Ledger: ledger}
 	grow := func(branch *supervisor.Branch, s mail.Session, registry *supervisor.Ref) mail.Actors {
-		s.Docker = desk.Docker
+		s.Docker, s.Capabilities, s.Audit = desk.Docker, desk.Capabilities, desk.Audit
 		wiring := session.Wiring{
 			Session: s, Ledger: ledger, Registry: registry,
 			Workspace: branch.Spawn("workspace", workspace.New(s)),
@@ -36,5 +36,8 @@ func (d *Daemon) plant(life context.Context, upgraded bool) operator.Desk {
 	wiring := registry.Wiring{Root: d.root, Ledger: ledger, Grow: grow, Upgraded: upgraded}
 	desk.Registry = d.root.Spawn("registry", registry.New(life, wiring))
 	desk.Docker = d.root.Spawn("docker", container.New(container.Wiring{Root: d.root, Ledger: ledger, Registry: desk.Registry}))
+	for _, plant := range []func(*operator.Desk){d.plantCapabilities, d.plantAudit, d.plantGateways, d.plantDevice, d.plantMachines, d.plantTelemetry} {
+		plant(&desk)
+	}
 	return desk
 }

@@ -60,7 +60,8 @@ type Options struct {
 	// DirtyTree is what became of uncommitted changes at the start: stash or include.
 	DirtyTree string `json:"dirty_tree,omitempty"`
 	// DisableSandbox is recorded but never kept: each execution must ask for it.
-	DisableSandbox bool `json:"disable_sandbox,omitempty"`
+	DisableSandbox bool  `json:"disable_sandbox,omitempty"`
+	Scope          Scope `json:"scope,omitzero"`
 }
 
 // Over returns the options of a resume: those that it sets, over the recorded ones.

@@ -27,6 +27,9 @@ type Run struct {
 	// Fork is the key of a run to continue from the end of AtTurn, or of its latest. Task is then a steer.
 	Fork   string
 	AtTurn *int
+	// Machine is the state that the session carries out. A finish whose result does not fit ResultSchema, a JSON Schema, is handed back.
+	Machine      *MachineState
+	ResultSchema json.RawMessage `json:",omitempty"`
 }
 
 // Preview returns what a Run would first send to the model, and starts nothing.

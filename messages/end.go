@@ -35,6 +35,7 @@ const (
 	EndNoChildResult      EndReason = "no_child_result"
 	EndNoChildPassed      EndReason = "no_child_passed"
 	EndDiskFull           EndReason = "disk_full"
+	EndPaused             EndReason = "paused"
 )
 
 // GateWord is what the gate says of a tree.
@@ -88,6 +89,7 @@ var ends = map[EndReason]endRow{
 	EndMaxTurns:           {headline: "failed · max turns", exit: ExitUnfinished},
 	EndNoChildResult:      {headline: "failed · no child result", exit: ExitUnfinished},
 	EndDiskFull:           {headline: "failed · disk full", exit: ExitUnfinished},
+	EndPaused:             {headline: "paused", exit: ExitUnfinished},
 	EndInteractiveStop:    {headline: "stopped", exit: ExitStopped},
 	EndInterrupted:        {headline: "stopped", exit: ExitStopped},
 	EndSteerAbort:         {headline: "stopped", exit: ExitStopped},

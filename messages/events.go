@@ -37,6 +37,9 @@ type SessionStarted struct {
 	Source string `json:"source_session_id,omitempty"`
 	// Usable lists the optional tools that had something to work on at the start. They stay on offer.
 	Usable []string `json:"usable_tools,omitempty"`
+	// Machine is set when the session is a machine's state, and ResultSchema when its result must fit one.
+	Machine      *MachineState   `json:"machine,omitempty"`
+	ResultSchema json.RawMessage `json:"result_schema,omitempty"`
 }
 
 // ExecutionStarted opens one stretch of work: the first run, or a resume.

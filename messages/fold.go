@@ -47,6 +47,7 @@ func (v *View) applyLife(event Event) {
 			v.ParentID = &body.Parent
 		}
 		v.SourceSessionID, v.UsableTools = body.Source, body.Usable
+		v.Machine, v.ResultSchema = body.Machine, body.ResultSchema
 		v.Children, v.Questions, v.Tasks, v.Pins = []string{}, []QuestionSet{}, []Task{}, []string{}
 	case ExecutionStarted:
 		v.startExecution(body)

@@ -5,11 +5,16 @@ import (
 	"time"
 )
 
-// The modes of a session. Only a run may change its workspace.
+// The modes of a session. A run changes its workspace and commits each turn. A chat and a
+// mission (do) change it with no commits, and the others only read it.
 const (
 	ModeRun  = "run"
 	ModePlan = "plan"
 	ModeAsk  = "ask"
+	ModeChat = "chat"
+	ModeDo   = "do"
+	// ModeReadOnly is an ask that ends with finish_session, and so with a result.
+	ModeReadOnly = "read_only"
 )
 
 // The Status of a live session. An ended one has its headline.
@@ -33,6 +38,9 @@ type View struct {
 	StartSHA       string     `json:"start_sha,omitempty"`
 	ForkedFrom     string     `json:"parent_session_id,omitempty"`
 	ForkedAtTurn   int        `json:"forked_from_turn,omitempty"`
+	// Machine is set when the session is a machine's state, and ResultSchema when its result must fit one.
+	Machine      *MachineState   `json:"machine,omitempty"`
+	ResultSchema json.RawMessage `json:"result_schema,omitempty"`
 	// Result is the object that the model last finished with.
 	Result json.RawMessage `json:"result,omitempty"`
 
@@ -127,6 +135,12 @@ type Approval struct {
 	ID     string `json:"id"`
 	Prompt string `json:"prompt"`
 	CallID string `json:"call_id"`
+	// Server is set when the answer `session` would cover one MCP server's tools, or one capability, and not commands.
+	Server string `json:"server,omitempty"`
+	// Queued marks an approval that outlasts its execution, under hitl. Tool and Arguments are then the exact call.
+	Queued    bool   `json:"queued,omitempty"`
+	Tool      string `json:"tool,omitempty"`
+	Arguments string `json:"arguments,omitempty"`
 }
 
 // QuestionSet is the questions of one ask_user call.

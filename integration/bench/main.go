@@ -32,6 +32,14 @@ var benchmarks = []benchmark{
 	{"children", children},
 	{"jail", jail},
 	{"container", inContainer},
+	{"mcp", mcpServers},
+	{"cap", capabilities},
+	{"audit", audit},
+	{"inbox", inbox},
+	{"machines", machines},
+	{"telemetry", telemetry},
+	{"tui", tui},
+	{"web", web},
 }
 
 func main() {

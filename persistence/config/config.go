@@ -8,8 +8,9 @@
 //	enum     the allowed strings, separated by spaces
 //	min, max the allowed range
 //	alias    from=to: another spelling of a value
-//	is       marks: inert (accepted, but without effect), unlimited (-1 is
-//	         allowed), off ("off" means 0), paths, url, variable, pattern, secret
+//	is       marks: inert (accepted, but without effect), open (a table where an
+//	         unknown key is only a warning), unlimited (-1 is allowed),
+//	         off ("off" means 0), paths, url, variable, pattern, secret
 //	doc      one line for the manual
 package config
 
@@ -28,17 +29,18 @@ type Config struct {
 	Container  Container           `json:"container"`
 	Review     Review              `json:"review"`
 	Compaction Compaction          `json:"compaction"`
-	MCP        MCP                 `json:"mcp" is:"inert"`
+	MCP        MCP                 `json:"mcp"`
+	Telemetry  Telemetry           `json:"telemetry" is:"open"`
+	Web        Web                 `json:"web" is:"open"`
+	Relay      Relay               `json:"relay" is:"open"`
+	Presence   Presence            `json:"presence" is:"open"`
+	Inbox      Inbox               `json:"inbox"`
 
 	Preset  string                     `json:"preset" doc:"The preset to apply: no_review, review, deep_review, one of your own, or none."`
 	Presets map[string]json.RawMessage `json:"presets,omitempty" doc:"A preset of your own: a table of any other keys."`
 
-	Skills    json.RawMessage `json:"skills,omitempty" is:"inert secret" doc:"Skill settings."`
-	Telemetry json.RawMessage `json:"telemetry,omitempty" is:"inert secret" doc:"Telemetry export settings."`
-	Web       json.RawMessage `json:"web,omitempty" is:"inert secret" doc:"Web interface settings."`
-	Relay     json.RawMessage `json:"relay,omitempty" is:"inert secret" doc:"Relay settings."`
-	Presence  json.RawMessage `json:"presence,omitempty" is:"inert secret" doc:"Presence settings."`
-	Cluster   json.RawMessage `json:"cluster,omitempty" is:"inert secret" doc:"Cluster settings."`
+	Skills  json.RawMessage `json:"skills,omitempty" is:"inert secret" doc:"Skill settings."`
+	Cluster json.RawMessage `json:"cluster,omitempty" is:"inert secret" doc:"Cluster settings."`
 }
 
 // Provider is one model server.

@@ -157,9 +157,9 @@ var _ = Describe("Load", func() {
 		Expect(u.load("").Review).To(And(HaveField("When", "finish"), HaveField("BlockOn", "any"), HaveField("Reviewers", HaveLen(3))))
 	})
 	It("accepts what has no effect, with one warning each", func() {
-		l := newUser().load("[[review.reviewers]]\nfocus = 'a'\n[[review.reviewers]]\nmodel = 'b'\n[mcp.servers.x]\ncommand = ['x']\n[telemetry]\nlogs = 'otlp'\n[container]\nworktree_base_dir = 'x'")
+		l := newUser().load("[[review.reviewers]]\nfocus = 'a'\n[[review.reviewers]]\nmodel = 'b'\n[skills]\ncommand = ['x']\n[relay]\nlogs = 'otlp'\n[container]\nworktree_base_dir = 'x'")
 		Expect(l.Review.Reviewers).To(Equal([]config.Reviewer{{Focus: "a"}, {Model: "b"}}))
-		Expect(l.Warnings).To(HaveExactElements(ContainSubstring(":5: mcp has no effect"), ContainSubstring(":7: telemetry ")))
+		Expect(l.Warnings).To(HaveExactElements(ContainSubstring(":5: skills has no effect"), ContainSubstring(":8: unknown key relay.logs has no effect")))
 	})
 	It("shows every value as TOML, and no secret", func() {
 		l := newUser("LOCAL_KEY=hunter2").load(sample + "[git.commit]\nname = \"\\u001b[2J\\\"\"")

@@ -75,6 +75,10 @@ func (d *decoder) decodeFields(k *key, v reflect.Value, entries table, path stri
 	for _, name := range inOrder(entries) {
 		n, full := entries[name], join(path, name)
 		i := slices.IndexFunc(k.fields, func(field *key) bool { return field.name == name })
+		if i < 0 && k.is("open") {
+			d.ignored = append(d.ignored, fmt.Sprintf("%s: unknown key %s has no effect; %s", n.place(), clip(full), advice(k, n, path, name)))
+			continue
+		}
 		if i < 0 {
 			return fmt.Errorf("%s: unknown key %s; %s", n.place(), clip(full), advice(k, n, path, name))
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/dgraph-io/badger/v4"
 
@@ -129,15 +130,19 @@ func (s *Store) Page(key string, after int64, maxBytes int) (events []messages.E
 	return events, err
 }
 
-// Has says whether the session has an event with this seq.
+// Has says whether a session has an event with this seq, or a log a record.
 func (s *Store) Has(key string, seq int64) bool {
 	return s.db.View(func(txn *badger.Txn) error {
-		_, err := txn.Get(seqKey(eventPrefix, key, seq))
+		place := seqKey(eventPrefix, key, seq)
+		if strings.Contains(key, "/") {
+			place = recordKey(key, seq)
+		}
+		_, err := txn.Get(place)
 		return err
 	}) == nil
 }
 
-// Checkpoint returns the session actor's latest snapshot, or nil.
+// Checkpoint returns the latest snapshot of a session's actor or a log's, or nil.
 func (s *Store) Checkpoint(key string) (checkpoint []byte, err error) {
 	err = s.db.View(func(txn *badger.Txn) error {
 		checkpoint, err = get(txn, []byte(checkpointPrefix+key+"/"))

@@ -31,6 +31,8 @@ const (
 	viewPrefix       = "v/" // <key>: the view as of some recent event
 	livePrefix       = "l/" // <key>: present while the session has no end
 	recentPrefix     = "r/" // <repo>/<time><key>: one for each execution
+	recordPrefix     = "g/" // <log>\0<seq>: a record
+	logPrefix        = "n/" // <log>: present once the log has a record
 )
 
 // largeValue is where Badger moves a value to its value log. It is above any tool result,

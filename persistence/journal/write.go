@@ -24,11 +24,13 @@ const (
 // off a writer that was abandoned, or that lost a race.
 var ErrStale = errors.New("the session has moved on")
 
-// Batch is events of one session that are written all or not at all.
+// Batch is events of one session, or records of one log, that are written all or not at all.
 type Batch struct {
 	Key    string
 	Events []messages.Event
-	// Checkpoint, if set, replaces the session actor's snapshot.
+	// Records take the place of Events when Key names a log. Those under 128 KiB each must come to under 1 MB.
+	Records []messages.Record
+	// Checkpoint, if set, replaces the actor's snapshot.
 	Checkpoint []byte
 	// Urgent marks the last words of a session on a full disk.
 	Urgent bool
@@ -37,6 +39,8 @@ type Batch struct {
 type entry struct {
 	key, value []byte
 	remove     bool
+	// log names the log that the value is a record of, if it is one.
+	log string
 }
 
 // group is batches that share one transaction, and so one sync.
@@ -116,6 +120,10 @@ func (s *Store) commit(entries []entry) error {
 
 func (s *Store) prepare(batch Batch) (entries []entry, err error) {
 	err = s.db.View(func(txn *badger.Txn) error {
+		if len(batch.Records) > 0 {
+			entries, err = prepareRecords(txn, batch)
+			return err
+		}
 		if written, err := checkPlace(txn, batch); written || err != nil {
 			return err
 		}

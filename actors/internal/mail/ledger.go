@@ -3,6 +3,7 @@ package mail
 import (
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"github.com/troupe-agent/troupe/messages"
@@ -20,6 +21,23 @@ type Ledger struct {
 // Append syncs a batch.
 func (l Ledger) Append(ctx context.Context, batch journal.Batch) error {
 	_, err := supervisor.Insist(ctx, l.Writer, &Append{Batch: batch})
+	return err
+}
+
+// Log syncs records as the next after a seq, and numbers them in place. It fails with journal.ErrStale if the log has moved on.
+func (l Ledger) Log(ctx context.Context, log string, after int64, records ...messages.Record) error {
+	if len(records) == 0 {
+		return nil
+	}
+	for i := range records {
+		records[i].Seq = after + int64(i) + 1
+	}
+	return l.Append(ctx, journal.Batch{Key: log, Records: records})
+}
+
+// Await returns once a session has an event after a seq, or a log a record. A session's may also return for a piece of a reply.
+func (l Ledger) Await(ctx context.Context, key string, after int64) error {
+	_, err := supervisor.Insist(ctx, l.Writer, &Watch{Key: key, Cursor: messages.Cursor{Seq: after, Stream: after, Deltas: math.MaxInt}, Until: ctx})
 	return err
 }
 

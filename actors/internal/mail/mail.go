@@ -22,6 +22,8 @@ type Session struct {
 	Purse *Purse
 	// Docker is the actor that leases dev containers.
 	Docker *supervisor.Ref
+	// Capabilities runs the workspace's integrations, and Audit keeps the device's signed records.
+	Capabilities, Audit *supervisor.Ref
 }
 
 // Append asks the journal to sync a batch. It is safe to repeat.

@@ -24,6 +24,8 @@ type Desk struct {
 	Ledger   mail.Ledger
 	Registry *supervisor.Ref
 	Docker   *supervisor.Ref
+	// Capabilities runs the workspaces' integrations, and Audit keeps the device's signed records.
+	Capabilities, Audit *supervisor.Ref
 }
 
 // Route adds the desk's commands to the daemon's routes.
@@ -35,6 +37,7 @@ func (d Desk) Route(routes supervisor.Routes) {
 	supervisor.Handle(routes, d.show)
 	supervisor.Handle(routes, d.list)
 	supervisor.Handle(routes, d.follow)
+	supervisor.Handle(routes, d.readLog)
 	supervisor.Handle(routes, d.awaitEnd)
 	supervisor.Handle(routes, d.steer)
 	supervisor.Handle(routes, d.answer)
@@ -213,6 +216,16 @@ func (d Desk) awaitEnd(ctx context.Context, _ supervisor.Incoming, command *mess
 		}
 		time.Sleep(time.Millisecond) // it is journaled, and on its way to the registry
 	}
+}
+
+func (d Desk) readLog(ctx context.Context, _ supervisor.Incoming, command *messages.ReadLog) ([]messages.Record, error) {
+	const page = 1 << 20
+	if command.Wait {
+		if err := d.Ledger.Await(ctx, command.Log, command.After); err != nil {
+			return nil, err
+		}
+	}
+	return d.Ledger.RecordPage(command.Log, command.After, page)
 }
 
 func withinLimit(what string, texts ...string) error {

@@ -64,7 +64,8 @@ func (l *launch) checkGroup(ctx context.Context, spec string) error {
 
 func (l *launch) newSession(id string, command *messages.Run) messages.SessionStarted {
 	h := l.host
-	return messages.SessionStarted{SessionID: id, RepoID: h.RepoID(), Repository: h.Repository(), Workspace: h.Location.Checkout, Mode: command.Mode, Task: h.Redact(command.Task)}
+	return messages.SessionStarted{SessionID: id, RepoID: h.RepoID(), Repository: h.Repository(), Workspace: h.Location.Checkout, Mode: command.Mode, Task: h.Redact(command.Task),
+		Machine: command.Machine, ResultSchema: command.ResultSchema}
 }
 
 // startSession starts a new session in the caller's checkout or, with an origin, in a worktree of its own.

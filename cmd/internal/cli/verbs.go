@@ -17,7 +17,8 @@ var root = verb{
 
 // verbs lists every verb, each group before its members.
 func verbs() []verb {
-	return slices.Concat(sessionVerbs(), modeVerbs(), parallelVerbs(), historyVerbs(), knowledgeVerbs(), sandboxVerbs(), setupVerbs(), daemonVerbs())
+	return slices.Concat(sessionVerbs(), modeVerbs(), parallelVerbs(), historyVerbs(), tuiVerbs(), webVerbs(), acpVerbs(), knowledgeVerbs(), mcpVerbs(), capVerbs(),
+		machineVerbs(), deviceVerbs(), auditVerbs(), inboxVerbs(), sandboxVerbs(), setupVerbs(), telemetryVerbs(), daemonVerbs())
 }
 
 func sessionVerbs() []verb {

@@ -1,8 +1,5 @@
 package config
 
-// The tables in this file are validated, so that a config that has them loads,
-// but nothing acts on them.
-
 // MCP lists tool servers.
 type MCP struct {
 	Servers map[string]MCPServer `json:"servers,omitempty"`

@@ -1,0 +1,3 @@
+package cli
+
+func acpVerbs() []verb { return nil }

@@ -1,0 +1,3 @@
+package cli
+
+func auditVerbs() []verb { return nil }

@@ -1,0 +1,3 @@
+package cli
+
+func capVerbs() []verb { return nil }

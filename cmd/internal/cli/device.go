@@ -1,0 +1,3 @@
+package cli
+
+func deviceVerbs() []verb { return nil }

@@ -1,0 +1,3 @@
+package cli
+
+func machineVerbs() []verb { return nil }

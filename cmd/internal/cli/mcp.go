@@ -1,0 +1,3 @@
+package cli
+
+func mcpVerbs() []verb { return nil }

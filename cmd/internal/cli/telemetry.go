@@ -1,0 +1,3 @@
+package cli
+
+func telemetryVerbs() []verb { return nil }

@@ -1,0 +1,3 @@
+package cli
+
+func tuiVerbs() []verb { return nil }

@@ -1,0 +1,3 @@
+package cli
+
+func webVerbs() []verb { return nil }

@@ -1,0 +1,3 @@
+package main
+
+func audit(*lab) []figure { return nil }

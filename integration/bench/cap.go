@@ -1,0 +1,3 @@
+package main
+
+func capabilities(*lab) []figure { return nil }

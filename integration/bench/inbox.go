@@ -1,0 +1,3 @@
+package main
+
+func inbox(*lab) []figure { return nil }

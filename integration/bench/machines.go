@@ -1,0 +1,3 @@
+package main
+
+func machines(*lab) []figure { return nil }

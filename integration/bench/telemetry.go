@@ -1,0 +1,3 @@
+package main
+
+func telemetry(*lab) []figure { return nil }

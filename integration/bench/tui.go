@@ -1,0 +1,3 @@
+package main
+
+func tui(*lab) []figure { return nil }

@@ -1,0 +1,3 @@
+package main
+
+func web(*lab) []figure { return nil }

@@ -1,0 +1,34 @@
+package messages
+
+import (
+	"encoding/json"
+	"time"
+)
+
+// Record is one entry of a log: the journal of something that is not a session,
+// such as a machine or an inbox. A log's name has a slash, which no session's key has.
+type Record struct {
+	// Seq counts a log's records from 1, with no gaps.
+	Seq  int64           `json:"seq"`
+	TS   time.Time       `json:"ts"`
+	Type string          `json:"type"`
+	Data json.RawMessage `json:"data"`
+}
+
+// NewRecord returns the record of a body, which has yet to be given its place in a log.
+func NewRecord(body Body) Record {
+	data, err := json.Marshal(body)
+	if err != nil {
+		panic(err) // bodies are our own types
+	}
+	return Record{TS: time.Now().UTC(), Type: body.Type(), Data: data}
+}
+
+// ReadLog returns some of a log's records after a seq, and none at its end.
+// With Wait it is answered only once there is one.
+type ReadLog struct {
+	Reply[[]Record]
+	Log   string
+	After int64
+	Wait  bool
+}

@@ -1,0 +1,4 @@
+package config
+
+// Inbox says who may send what to whom.
+type Inbox struct{}

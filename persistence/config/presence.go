@@ -1,0 +1,4 @@
+package config
+
+// Presence says whose delegations the device trusts.
+type Presence struct{}

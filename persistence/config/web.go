@@ -1,0 +1,4 @@
+package config
+
+// Web sets up the web hub.
+type Web struct{}
