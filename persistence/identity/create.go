@@ -1,0 +1,37 @@
+package identity
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+// create makes a file that appears whole and survives a power cut, unless there is one already.
+func create(path string, content []byte, perm fs.FileMode) error {
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	// Removable media has no hard links, so makers take turns instead.
+	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX); err != nil {
+		return &fs.PathError{Op: "lock", Path: dir.Name(), Err: err}
+	}
+	if _, err := os.Lstat(path); err == nil {
+		return &fs.PathError{Op: "create", Path: path, Err: fs.ErrExist}
+	}
+	draft, err := os.CreateTemp(dir.Name(), ".key-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(draft.Name())
+	_, err = draft.Write(content)
+	_ = draft.Chmod(perm) // some media have no permissions, and the draft began private
+	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
+		return err
+	}
+	return errors.Join(os.Rename(draft.Name(), path), dir.Sync())
+}
