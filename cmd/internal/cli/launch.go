@@ -5,23 +5,18 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"os/signal"
 	"syscall"
 
+	"github.com/troupe-agent/troupe/cmd/internal/hub"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/supervisor"
 )
 
-// launch is the request that makes a process a session's launcher. Exactly one field is set.
-type launch struct {
-	Run    *messages.Run
-	Resume *messages.Resume
-	Adopt  *messages.Adopt
-}
+// launch is the request that makes a process a session's launcher.
+type launch hub.Launch
 
 // adoption is what the launcher sends to each later daemon to get its session back.
 func (l launch) adoption(key string) messages.Adopt {
@@ -74,11 +69,11 @@ func (a *app) send(ctx context.Context, request launch) (l launched, err error) 
 // execute starts an execution, and follows it or leaves it in the background.
 func (a *app) execute(ctx context.Context, request launch) error {
 	if request.adoption("").Launcher.Detached {
-		id, err := leaveBehind(request)
+		view, err := hub.LeaveBehind(hub.Launch(request))
 		if err != nil {
 			return err
 		}
-		return say("%s", id)
+		return say("%s", view.SessionID)
 	}
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, append(stopSignals(), syscall.SIGTSTP)...)
@@ -113,36 +108,8 @@ func (a *app) detach(own *launched) error {
 	adoption := own.adoption
 	adoption.From = adoption.Launcher.ID
 	adoption.Launcher = messages.Launcher{ID: rand.Text(), Detached: true, Away: adoption.Launcher.Away}
-	_, err := leaveBehind(launch{Adopt: &adoption})
+	_, err := hub.LeaveBehind(hub.Launch{Adopt: &adoption})
 	return err
-}
-
-// report is what a background launcher tells the process that started it.
-type report struct {
-	SessionID string
-	Problem   *messages.Problem
-}
-
-// leaveBehind starts a launcher that outlives this process and its terminal. The
-// request holds keys, so it goes through a pipe.
-func leaveBehind(request launch) (sessionID string, err error) {
-	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{"troupe", "daemon", "launcher"}, Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
-	stdin, inErr := cmd.StdinPipe()
-	stdout, outErr := cmd.StdoutPipe()
-	if err = errors.Join(inErr, outErr); err == nil {
-		err = cmd.Start()
-	}
-	var said report
-	if err == nil {
-		err = errors.Join(json.NewEncoder(stdin).Encode(request), stdin.Close(), json.NewDecoder(stdout).Decode(&said))
-	}
-	if err != nil {
-		return "", fmt.Errorf("cannot start a launcher in the background: %v; run in the foreground", err) //nolint:errorlint // its closed pipe is not ours
-	}
-	if said.Problem != nil {
-		return "", said.Problem
-	}
-	return said.SessionID, nil
 }
 
 type launcherCommand struct{}
@@ -156,7 +123,7 @@ func (*launcherCommand) run(ctx context.Context, a *app) error {
 	stopped, stop := signal.NotifyContext(ctx, stopSignals()...)
 	defer stop()
 	own, err := a.send(ctx, request)
-	said := report{SessionID: own.view.SessionID}
+	said := hub.Report{View: own.view}
 	if err != nil {
 		said.Problem = messages.AsProblem(err)
 	}

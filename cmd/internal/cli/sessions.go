@@ -2,7 +2,6 @@ package cli
 
 import (
 	"bufio"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/troupe-agent/troupe/cmd/internal/hub"
 	"github.com/troupe-agent/troupe/cmd/internal/render"
 	"github.com/troupe-agent/troupe/cmd/internal/terminal"
 	"github.com/troupe-agent/troupe/messages"
@@ -72,31 +72,7 @@ func (c *graphCommand) run(ctx context.Context, a *app) error {
 	return say("%s", render.Graph(a.style, view.Tasks))
 }
 
-// openRepo opens a session's repository for reading, even if its worktree is gone.
-func openRepo(ctx context.Context, view *messages.View) (*git.Repo, error) {
-	if err := checkNotMoved(view); err != nil {
-		return nil, err
-	}
-	at, err := git.Locate(ctx, git.Local, view.Workspace)
-	if err != nil {
-		if at, err = git.Locate(ctx, git.Local, view.Repository); err != nil {
-			return nil, err
-		}
-	}
-	return git.Open(ctx, git.Local, at, git.Settings{})
-}
-
-// checkNotMoved refuses a session whose repository is no longer where it ran, and says how to get at its work.
-func checkNotMoved(view *messages.View) error {
-	if _, err := os.Stat(view.Repository); !errors.Is(err, os.ErrNotExist) {
-		return nil
-	}
-	gone := fmt.Sprintf("session %s ran in %s, which has been moved or deleted", view.SessionID, view.Repository)
-	if view.Branch == "" || view.Commits == 0 {
-		return messages.Refuse("%s; move it back, or start a new session", gone)
-	}
-	return messages.Refuse("%s; its work is on the branch %s, which `git merge %[2]s` lands where the repository is now (first `git stash -u` any of its edits that the checkout still has)", gone, view.Branch)
-}
+func checkNotMoved(view *messages.View) error { return hub.CheckNotMoved(view) }
 
 type diffCommand struct {
 	Stat  bool     `long:"stat" description:"Print a summary in place of the patch"`
@@ -123,19 +99,13 @@ func (c *diffCommand) run(ctx context.Context, a *app) error {
 
 // diff prints a run's changes: into a pipe byte for byte, and on a terminal as harmless text.
 func (a *app) diff(ctx context.Context, view *messages.View, options git.DiffOptions) error {
-	// The tree has the work even where it was not committed.
-	to := cmp.Or(view.Tree, view.TipSHA)
-	if to == "" {
+	if view.Tree == "" && view.TipSHA == "" {
 		fmt.Fprintf(os.Stderr, "session %s has no changes\n", view.SessionID)
 		return nil
 	}
-	repo, err := openRepo(ctx, view)
-	if err != nil {
-		return err
-	}
 	patch, sink := io.Pipe()
 	defer patch.Close()
-	go func() { sink.CloseWithError(repo.Diff(ctx, view.FromSHA, to, options, sink)) }()
+	go func() { sink.CloseWithError(hub.Diff(ctx, view, options, sink)) }()
 	if !terminal.Is(os.Stdout) {
 		_, err := io.Copy(os.Stdout, patch)
 		return err
@@ -204,14 +174,11 @@ func (c *mergeCommand) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if err := checkNotMoved(&view); err != nil {
+	dir, err := hub.LandingDir(&view)
+	if err != nil {
 		return err
 	}
 	request := &messages.Merge{Key: view.Key(), Method: c.Method, Into: c.Into, Message: c.Message}
-	dir := view.Checkout()
-	if _, err := os.Stat(dir); err != nil {
-		dir = view.Repository
-	}
 	if request.Caller, err = a.caller(ctx, dir, messages.Options{ConfigFiles: a.Config}); err != nil {
 		return err
 	}

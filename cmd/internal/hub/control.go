@@ -1,0 +1,45 @@
+package hub
+
+import (
+	"context"
+	"crypto/rand"
+
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// Steer gives a live session an instruction or a directive. With now it cuts short what is in flight.
+func (h *Hub) Steer(ctx context.Context, key, text string, now bool) error {
+	_, err := Call(ctx, h, &messages.Steer{Key: key, RequestID: rand.Text(), Text: text, Now: now})
+	return err
+}
+
+// Answer answers an approval (yes, no, session or session-deny), or each question of a set.
+// Naming the one that was shown keeps a yes from landing on a later one.
+func (h *Hub) Answer(ctx context.Context, key, id string, texts ...string) error {
+	_, err := Call(ctx, h, &messages.Answer{Key: key, RequestID: rand.Text(), ID: id, Texts: texts})
+	return err
+}
+
+// Stop ends a session, resumably. It returns once that is decided; the end follows as an event.
+func (h *Hub) Stop(ctx context.Context, key string, afterTurn bool) error {
+	_, err := Call(ctx, h, &messages.Stop{Key: key, Reason: messages.EndSteerAbort, AfterTurn: afterTurn})
+	return err
+}
+
+// AwaitEnd returns once a session is not live and its checkout is free.
+func (h *Hub) AwaitEnd(ctx context.Context, key string) (messages.View, error) {
+	return Call(ctx, h, &messages.AwaitEnd{Key: key})
+}
+
+// Merge lands an ended run. Of the request, only Method, Into and Message are read, and each may be empty.
+func (h *Hub) Merge(ctx context.Context, view *messages.View, request *messages.Merge) (landing messages.Landing, err error) {
+	dir, err := LandingDir(view)
+	if err != nil {
+		return landing, err
+	}
+	request.Key = view.Key()
+	if request.Caller, _, err = Caller(ctx, dir, messages.ModeRun, messages.Options{ConfigFiles: h.Options.ConfigFiles}); err != nil {
+		return landing, err
+	}
+	return Call(ctx, h, request)
+}
