@@ -1,0 +1,101 @@
+package mcpclient
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/actors/internal/outbound"
+	"github.com/troupe-agent/troupe/sandbox"
+)
+
+// baseNames are the variables that any program needs in order to be found and to start.
+var baseNames = []string{
+	"PATH", "HOME", "LANG", "LC_ALL", "TZ", "SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS",
+	"PYENV_ROOT", "RBENV_ROOT", "NODENV_ROOT", "RUSTUP_HOME", "VOLTA_HOME", "ASDF_DATA_DIR", "MISE_DATA_DIR", "GOROOT", "JAVA_HOME",
+}
+
+// confine returns a local server's jail: that of a command, with a bare environment and the server's own grants.
+// An unconfined server has one too, which confines nothing, so that its processes still end with it.
+func (s Server) confine(ctx context.Context, h *host.Host) (policy sandbox.Policy, warnings []string, err error) {
+	level, err := s.level(ctx, h)
+	if err != nil {
+		return policy, nil, err
+	}
+	policy = h.CommandPolicy(level, s.Mode)
+	policy.Read = slices.Concat(policy.Read, s.Sandbox.ReadPaths, named(s.Command, policy.Dir))
+	policy.Write = slices.Concat(policy.Write, s.Sandbox.WritePaths)
+	switch network := s.Sandbox.Network; {
+	case network == "host" && policy.Proxied:
+		policy.HostNetwork, policy.Proxied, policy.Env = true, false, h.Caller.Env
+	case network == "host":
+		policy.HostNetwork = true
+	case (network == "none" || network == "session") && level != sandbox.Full:
+		return policy, nil, fmt.Errorf("sandbox.network = %q cannot be enforced at isolation %q; unset it, or see `troupe check sandbox`", network, level)
+	case network == "none" || network == "session":
+		policy.HostNetwork, policy.Proxied = false, policy.Proxied && network == "session"
+	}
+	if level == sandbox.None {
+		policy.Home, policy.Toolchains = h.Dirs.Home, false
+	}
+	online := policy.HostNetwork || policy.Proxied || level != sandbox.Full
+	policy.Env = slices.DeleteFunc(slices.Clone(policy.Env), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		return !slices.Contains(baseNames, name) && (!online || !strings.HasSuffix(strings.ToUpper(name), "_PROXY"))
+	})
+	for _, name := range s.PassEnv {
+		if outbound.Getenv(h.Caller.Env, name) == "" {
+			warnings = append(warnings, name+", which pass_env names, is not set")
+		}
+	}
+	return policy, warnings, nil
+}
+
+func (s Server) level(ctx context.Context, h *host.Host) (sandbox.Level, error) {
+	switch {
+	case s.Sandbox.Unconfined:
+		return sandbox.None, nil
+	case s.Isolation == host.InContainer || s.Isolation == "" && h.Config.Sandbox.Isolation == host.InContainer:
+		if level := h.StrongestLevel(ctx); level != sandbox.None {
+			return level, nil
+		}
+		return "", errors.New("it runs on the host, where it cannot be confined; see `troupe check sandbox`, or set its sandbox.unconfined")
+	case s.Isolation != "":
+		return s.Isolation, nil
+	}
+	confinement, err := h.Confine(ctx, s.Mode, false)
+	return confinement.Level, err
+}
+
+// named lists the files outside the workspace that a command names in full, such as its program and its script,
+// with the packages that a script among them is installed beside.
+func named(command []string, workspace string) (paths []string) {
+	for _, word := range command {
+		if inside, err := filepath.Rel(workspace, word); err != nil || filepath.IsLocal(inside) {
+			continue
+		}
+		if info, err := os.Stat(word); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		if project, _, found := strings.Cut(word, "/node_modules/"); found {
+			word = project + "/node_modules"
+		}
+		paths = append(paths, word)
+	}
+	return paths
+}
+
+// passed is what a local server gets beyond its jail's environment.
+func (s Server) passed(h *host.Host) (env []string) {
+	for _, entry := range h.Caller.Env {
+		if name, _, _ := strings.Cut(entry, "="); slices.Contains(s.PassEnv, name) {
+			env = append(env, entry)
+		}
+	}
+	return append(env, s.Env...)
+}

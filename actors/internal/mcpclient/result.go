@@ -1,0 +1,85 @@
+package mcpclient
+
+import (
+	"cmp"
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// maxImage is the largest that providers take.
+const maxImage = 5_000_000
+
+// Result is a tool's answer.
+type Result struct {
+	// Raw is the result as the server wrote it, and Structured its structuredContent, if any.
+	Raw, Structured json.RawMessage
+	// IsError says that the tool ran, and reports a failure.
+	IsError bool
+	// Text is the content for a reader, of any length, with a line for each part that is not text.
+	Text string
+	// Image is the first that a model could be shown.
+	Image *messages.Block
+}
+
+type part struct {
+	Type, Text, Data, MimeType, URI, Name string
+	Resource                              *part
+}
+
+func readResult(raw json.RawMessage) (Result, error) {
+	var wire struct {
+		Content           []json.RawMessage
+		StructuredContent json.RawMessage
+		IsError           bool
+		ResultType        string
+	}
+	if err := json.Unmarshal(raw, &wire); err != nil {
+		return Result{Raw: raw}, fmt.Errorf("%w: its answer is no tool result: %s", ErrUnknown, messages.Headline(string(raw), 200))
+	}
+	if wire.ResultType == "input_required" {
+		return Result{Raw: raw}, fmt.Errorf("%w: it wants input from a person, which troupe does not relay", ErrRefused)
+	}
+	result := Result{Raw: raw, IsError: wire.IsError}
+	var lines []string
+	hasText := false
+	for _, content := range wire.Content {
+		var p part
+		_ = json.Unmarshal(content, &p) // what can be read of an odd part is still worth showing
+		lines, hasText = append(lines, result.describe(p)), hasText || p.Type == "text"
+	}
+	if len(wire.StructuredContent) > 0 && string(wire.StructuredContent) != "null" {
+		if result.Structured = wire.StructuredContent; !hasText {
+			lines = append(lines, string(result.Structured))
+		}
+	}
+	result.Text = strings.Join(lines, "\n")
+	return result, nil
+}
+
+func (r *Result) describe(p part) string {
+	switch {
+	case p.Type == "text":
+		return p.Text
+	case p.Type == "resource_link":
+		return fmt.Sprintf("[a link to %s: %s]", cmp.Or(p.Name, "a resource"), p.URI)
+	case p.Resource != nil && p.Resource.Text != "":
+		return fmt.Sprintf("[the resource %s]\n%s", p.Resource.URI, p.Resource.Text)
+	case p.Resource != nil:
+		return fmt.Sprintf("[the resource %s, which is not text]", p.Resource.URI)
+	case p.Type == "image" && r.Image == nil:
+		// A provider refuses the whole request over an image that is not what it claims to be.
+		data, err := base64.StdEncoding.DecodeString(p.Data)
+		kind := http.DetectContentType(data)
+		if err == nil && len(data) <= maxImage && slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) {
+			r.Image = &messages.Block{Kind: messages.BlockImage, MediaType: kind, Data: data}
+			return fmt.Sprintf("[an image: %s, %d bytes]", kind, len(data))
+		}
+	}
+	return fmt.Sprintf("[%s content, not shown]", cmp.Or(p.MimeType, p.Type, "unreadable"))
+}
