@@ -62,12 +62,26 @@ type Options struct {
 	// DisableSandbox is recorded but never kept: each execution must ask for it.
 	DisableSandbox bool  `json:"disable_sandbox,omitempty"`
 	Scope          Scope `json:"scope,omitzero"`
+	// Relay reasons through the relay's model, with Model to fall back on.
+	Relay bool `json:"relay,omitempty"`
+	// MCP lists servers beside the config's, each a URL or stdio:COMMAND.
+	MCP []string `json:"mcp,omitempty"`
+	// MaxTokens bounds each reply, and MaxTurns takes the place of harness.max_turns.
+	MaxTokens int64 `json:"max_tokens,omitempty"`
+	MaxTurns  int   `json:"max_turns,omitempty"`
 }
 
 // Over returns the options of a resume: those that it sets, over the recorded ones.
 // An approval given for the jail does not carry over to the bare host.
 func (o Options) Over(recorded Options) Options {
-	o.Role = recorded.Role
+	o.Role, o.Scope = recorded.Role, cmp.Or(o.Scope, recorded.Scope)
+	o.MaxTokens, o.MaxTurns = cmp.Or(o.MaxTokens, recorded.MaxTokens), cmp.Or(o.MaxTurns, recorded.MaxTurns)
+	if recorded.Relay && o.Model == "" {
+		o.Relay, o.Model = true, recorded.Model
+	}
+	if len(o.MCP) == 0 {
+		o.MCP = recorded.MCP
+	}
 	o.Preset = cmp.Or(o.Preset, recorded.Preset)
 	o.DirtyTree = cmp.Or(o.DirtyTree, recorded.DirtyTree)
 	o.MaxUSD = cmp.Or(o.MaxUSD, recorded.MaxUSD)

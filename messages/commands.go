@@ -30,6 +30,8 @@ type Run struct {
 	// Machine is the state that the session carries out. A finish whose result does not fit ResultSchema, a JSON Schema, is handed back.
 	Machine      *MachineState
 	ResultSchema json.RawMessage `json:",omitempty"`
+	// Attachments follow the task.
+	Attachments []Attachment
 }
 
 // Preview returns what a Run would first send to the model, and starts nothing.
@@ -66,6 +68,8 @@ type Resume struct {
 	Steer    string
 	// Merge is a branch to merge into the run's work first.
 	Merge string
+	// Attachments follow the steer.
+	Attachments []Attachment
 }
 
 // Adopt makes the sender the launcher of a live session: its own again after the

@@ -64,4 +64,5 @@ const (
 	ForGate     = "gate"
 	ForTasks    = "tasks"
 	ForStanding = "standing"
+	ForResult   = "result"
 )

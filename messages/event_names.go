@@ -125,3 +125,15 @@ func (GroupFinished) Type() string { return "group.end" }
 
 // Type implements Body.
 func (Ranked) Type() string { return "group.ranked" }
+
+// Type implements Body.
+func (ToolsOffered) Type() string { return "tools.offered" }
+
+// Type implements Body.
+func (ToolsLoaded) Type() string { return "tools.loaded" }
+
+// Type implements Body.
+func (Proposed) Type() string { return "capability.proposed" }
+
+// Type implements Body.
+func (Rerouted) Type() string { return "model.rerouted" }

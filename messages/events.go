@@ -12,6 +12,7 @@ var bodies = []Body{
 	Committed{}, TreeRead{}, Paused{}, Continued{}, Undone{}, Noted{},
 	Directed{}, AsideAnswered{}, TaskAdded{}, TaskUpdated{}, Elided{}, Compacted{}, Overflowed{}, Sampled{}, HandedBack{}, Inspected{},
 	SetUp{}, GroupStarted{}, ChildChanged{}, GroupFinished{}, Ranked{},
+	ToolsOffered{}, ToolsLoaded{}, Proposed{}, Rerouted{},
 	Stopping{}, WorkSaved{}, Ended{}, Merged{},
 }
 

@@ -65,13 +65,17 @@ func (v *View) applyLife(event Event) {
 			}
 			v.OnTrial = body.Alone
 		}
+	case Rerouted:
+		v.Model = body.Model
 	case Cleared:
 		v.OnTrial = false
 	case Ended:
 		v.Live, v.Paused, v.Status = false, false, body.Headline
 		v.StopReason, v.ExitCode = &body.Reason, &body.ExitCode
 		v.Detail, v.EndSummary, v.EndedAt = body.Detail, body.Summary, event.TS
-		v.Approval = nil
+		if v.Approval != nil && !v.Approval.Queued {
+			v.Approval = nil
+		}
 		v.changeQuestions(func(set *QuestionSet) { set.Blocking = false })
 	case Merged:
 		v.Unmerged, v.MergedInto = false, body.Into

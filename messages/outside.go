@@ -31,3 +31,37 @@ type MachineState struct {
 	// Step counts the instance's transitions before this state.
 	Step int `json:"step"`
 }
+
+// ToolsOffered records the MCP tools that a session has, when they differ from the last record.
+type ToolsOffered struct {
+	Tools []RemoteTool `json:"tools"`
+}
+
+// ToolsLoaded records that the model looked tools up, so that their schemas are sent from now on.
+type ToolsLoaded struct {
+	Names []string `json:"names"`
+}
+
+// Proposed records what a capability call would do. Approval is empty if the capability needs none.
+type Proposed struct {
+	CallID   string `json:"call_id"`
+	Approval string `json:"approval,omitempty"`
+	Revision string `json:"revision"`
+}
+
+// Rerouted records that the relay could not be reached, and that Model takes over.
+type Rerouted struct {
+	Model string `json:"model"`
+	Cause string `json:"cause"`
+}
+
+// Attachment is a file that the operator gives the model as data.
+type Attachment struct {
+	Name, Text string
+}
+
+// Edits says whether a session in a mode may change its workspace.
+func Edits(mode string) bool { return mode == ModeRun || OnDevice(mode) }
+
+// OnDevice says whether a mode is the device agent's, which needs no repository and makes no commit.
+func OnDevice(mode string) bool { return mode == ModeChat || mode == ModeDo }

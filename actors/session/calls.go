@@ -18,7 +18,7 @@ func (s step) nextCall() move {
 	switch {
 	case c.stale:
 		return s.abandon(c, "the session stopped")
-	case s.Interrupted:
+	case s.Interrupted && s.Queued == "":
 		return s.abandon(c, "the operator interrupted with a new instruction")
 	case s.busy.commit, s.View.Paused && !c.started && s.Stop == nil:
 		return wait
@@ -33,17 +33,17 @@ func (s step) nextCall() move {
 		return s.ownCall(c, admitted.Arguments)
 	case c.started:
 		return answer(c, tools.Lost())
-	case admitted.Approval != "":
-		if next, decided := s.approve(c.CallID, admitted.Approval); !decided {
-			return next
-		}
-		if !s.approved() {
-			return answer(c, tools.Failed("The operator denied this command, so it did not run. Do not try it another way."))
-		}
+	}
+	if next, allowed := s.permit(c, admitted); !allowed {
+		return next
 	}
 	next := record(messages.ToolStarted{CallID: c.CallID, Name: c.Name, Summary: admitted.Summary, Writes: admitted.Writes})
 	if admitted.Owner != tools.Session {
-		next.effect = runTool{call: c, admitted: admitted}
+		effect := runTool{call: c, admitted: admitted}
+		if proposal := s.Outside.Proposal; proposal != nil {
+			effect.revision = proposal.Revision
+		}
+		next.effect = effect
 	}
 	return next
 }
@@ -81,6 +81,8 @@ func (s step) ownCall(c call, arguments tools.Arguments) move {
 			return answer(c, tools.Failed("%s", errOr(err, "the task is empty")))
 		}
 		return s.startGroup(messages.GroupStarted{Task: arguments.Task, Spec: spec, CallID: c.CallID})
+	case *tools.FindTools:
+		return answer(c, s.tools.Find(arguments.Query))
 	case *tools.ListTasks:
 		return answer(c, tools.Result{Text: cmp.Or(graph.List(&s.View, func(messages.Task) bool { return true }), "There are no tasks.")})
 	}
@@ -103,35 +105,6 @@ func (s step) abandon(c call, why string) move {
 		return answer(c, tools.Lost())
 	}
 	return answer(c, tools.Failed("This call was not carried out: %s.", why))
-}
-
-// approve gets a ruling on what is about to run. decided is false until there is one.
-func (s step) approve(callID, prompt string) (next move, decided bool) {
-	open := s.View.Approval
-	switch away := s.away(); {
-	case s.Ruling != nil || s.Standing != nil:
-		return wait, true
-	case open == nil:
-		return record(messages.ApprovalAsked{Approval: messages.Approval{ID: fmt.Sprintf("a%d", s.Approvals+1), Prompt: prompt, CallID: callID}}), false
-	case away != messages.AwayWait:
-		return record(messages.ApprovalAnswered{ID: open.ID, Approved: away == messages.AwayApprove, Source: "away"}), false
-	}
-	return wait, false
-}
-
-func (s step) approved() bool {
-	if s.Ruling != nil {
-		return *s.Ruling
-	}
-	return *s.Standing
-}
-
-// away is what to do in the operator's place. With a terminal there, it is to wait for them.
-func (s step) away() messages.Away {
-	if launcher := s.View.Launcher; !launcher.Terminal && launcher.Away != "" {
-		return launcher.Away
-	}
-	return messages.AwayWait
 }
 
 func (s step) ask(c call, arguments *tools.AskUser) move {

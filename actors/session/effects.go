@@ -57,6 +57,8 @@ func (c callModel) run(ctx, interrupt context.Context, with *Wiring) []messages.
 		return spent(reply.Usage)
 	case errors.Is(err, provider.ErrContextTooLong):
 		return append(spent(reply.Usage), messages.Event{Body: messages.Overflowed{Cause: err.Error()}})
+	case with.fallBack(err) != nil:
+		return append(spent(reply.Usage), with.fallBack(err)...)
 	case err != nil:
 		return append(spent(reply.Usage), stop(messages.EndProviderError, "%v", err).events...)
 	}
@@ -73,9 +75,19 @@ func (c callModel) run(ctx, interrupt context.Context, with *Wiring) []messages.
 type runTool struct {
 	call     call
 	admitted tools.Admitted
+	// revision is that of the capability whose call was proposed.
+	revision string
 }
 
 func (t runTool) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
+	if with.witnessed() {
+		if _, err := supervisor.Insist(ctx, with.Audit, &mail.Witness{Key: with.Start.Key()}); err != nil {
+			return resultEvents(t.call, tools.Failed("This call was not carried out, as the audit trail could not record it: %v", err))
+		}
+	}
+	if t.admitted.Owner == tools.Server || t.admitted.Owner == tools.Capabilities {
+		return resultEvents(t.call, t.callOutside(ctx, interrupt, with))
+	}
 	if t.admitted.Owner == tools.Library {
 		text, err := knowledge.Library{Host: with.Host, Ledger: with.Ledger}.Serve(interrupt, with.Start.SessionID, t.admitted.Arguments)
 		return resultEvents(t.call, tools.Result{Text: errOr(err, text), IsError: err != nil})

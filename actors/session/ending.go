@@ -22,7 +22,7 @@ func (s step) windDown() move {
 	switch {
 	case s.Groups.Open != nil && !s.busy.halted:
 		return s.runGroup()
-	case len(s.calls) > 0:
+	case len(s.calls) > 0 && (s.Queued == "" || s.Stop.Reason == messages.EndUndone):
 		return s.abandon(s.calls[0], "the session stopped")
 	case s.busy.commit || s.busy.aside:
 		return wait
@@ -71,6 +71,7 @@ func (s step) putAway() putAway {
 }
 
 func (p putAway) run(ctx, interrupt context.Context, with *Wiring) (events []messages.Event) {
+	with.closeServers(ctx)
 	if _, err := supervisor.Insist(ctx, with.Shell, &mail.CloseShell{}); err != nil {
 		events = append(events, warning(fmt.Sprintf("some commands may still be running: %v", err)))
 	}

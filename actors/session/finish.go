@@ -15,7 +15,7 @@ const taskReminders = 2
 
 // finishState counts the finishes that were handed back.
 type finishState struct {
-	ForGate, ForTasks int
+	ForGate, ForTasks, ForResult int
 	// Rounds counts the returns to the standing goal, Barren those in a row that changed nothing, and Tree is the last one's.
 	Rounds, Barren int
 	Tree           string
@@ -33,6 +33,8 @@ func (f *finishState) apply(event messages.Event, tree string) {
 			f.ForGate++
 		case messages.ForTasks:
 			f.ForTasks++
+		case messages.ForResult:
+			f.ForResult++
 		default:
 			*f = finishState{Rounds: f.Rounds + 1, Barren: f.barren(tree), Tree: tree}
 		}
@@ -80,6 +82,9 @@ func (s step) finish(c call, arguments *tools.FinishSession) move {
 	if s.Talk.operatorSpoke() || len(s.Groups.Asked) > 0 {
 		return answer(c, tools.Result{Text: operatorSpoke})
 	}
+	if err := s.checkResult(arguments.Result); err != nil {
+		return answer(c, tools.Failed("Not finished: the result must fit the result schema: %s", messages.Headline(err.Error(), 500)))
+	}
 	if s.View.Mode != messages.ModeRun {
 		return accept(c, messages.Stopping{Reason: messages.EndFinishSession, Summary: tools.Clip(arguments.Summary), Result: arguments.Result})
 	}
@@ -121,10 +126,13 @@ func (s step) finishPlanning(c call, arguments *tools.FinishPlanning) move {
 // finishSilently takes a reply with no call as the end. In a plan session its text is the plan.
 func (s step) finishSilently() move {
 	end := messages.Stopping{Reason: messages.EndSilentFinish, Summary: tools.Clip(s.Closing)}
+	reminder, owed := s.remindOfResult()
 	switch {
 	case s.View.Paused && s.Stop == nil:
 		return wait
-	case s.View.Mode == messages.ModeAsk:
+	case owed:
+		return reminder
+	case tools.Converses(s.View.Mode):
 		end.Reason = messages.EndAnswered
 	case s.View.Mode == messages.ModePlan && !s.View.Planned:
 		end.Plan = end.Summary

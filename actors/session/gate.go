@@ -87,8 +87,7 @@ func (s step) readyToCheck(what string, command []string) (next move, ready, all
 	case s.tools.Commands != "ask" || s.confined:
 		return wait, true, true
 	}
-	next, decided := s.approve("", what+": "+strings.Join(command, " "))
-	return next, decided, decided && s.approved()
+	return s.approve(messages.Approval{Prompt: what + ": " + strings.Join(command, " ")})
 }
 
 func (s step) gated() bool {

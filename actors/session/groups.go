@@ -172,6 +172,9 @@ func (g runGroup) run(ctx, interrupt context.Context, with *Wiring) []messages.E
 	if g.group.Task == "" {
 		return g.reviewed(outcome.Finished, err)
 	}
+	if messages.OnDevice(g.parent.Mode) {
+		return g.reported(outcome, err)
+	}
 	if err == nil && outcome.Failure == nil {
 		_, err = supervisor.Insist(ctx, with.Workspace, &mail.Join{Child: outcome.Winner, From: cmp.Or(outcome.Winner.StartSHA, g.parent.TipSHA)})
 	}
@@ -179,6 +182,15 @@ func (g runGroup) run(ctx, interrupt context.Context, with *Wiring) []messages.E
 		outcome.Failure = &messages.Stopping{Reason: messages.EndNoChildResult, Detail: "no child's work could be joined: " + err.Error()}
 	}
 	return g.attempted(ctx, outcome, with)
+}
+
+// reported hands the subagents' reports to the call that asked for them.
+func (g runGroup) reported(outcome mail.Outcome, err error) []messages.Event {
+	report := errOr(err, outcome.Reports)
+	if g.call == nil || g.call.stale {
+		return []messages.Event{{Body: outcome.Finished}, mail.Say(messages.KindNotice, tools.Clip("Subagents report:\n"+report))}
+	}
+	return append(mail.Events(outcome.Finished), resultEvents(*g.call, tools.Result{Text: report, IsError: err != nil})...)
 }
 
 func (g runGroup) reviewed(finished messages.GroupFinished, err error) (events []messages.Event) {

@@ -68,6 +68,13 @@ func (a *actor) stage(events []messages.Event) {
 		event = mail.Stamp(redacted(event, a.Host.Redact), &a.state.View)
 		a.state.apply(event)
 		a.staged = append(a.staged, event)
+		switch event.Body.(type) {
+		case messages.Rerouted:
+			a.connect()
+			a.policy = a.policyFor(&a.state)
+		case messages.ToolsOffered, messages.ToolsLoaded:
+			a.policy = a.policyFor(&a.state)
+		}
 	}
 }
 

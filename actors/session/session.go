@@ -11,7 +11,6 @@ import (
 	"github.com/troupe-agent/troupe/actors/internal/directives"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/provider"
-	"github.com/troupe-agent/troupe/actors/internal/provider/backends"
 	"github.com/troupe-agent/troupe/actors/internal/tools"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/sandbox"
@@ -23,28 +22,31 @@ type Wiring struct {
 	mail.Session
 	Ledger                            mail.Ledger
 	Registry, Workspace, Shell, Group *supervisor.Ref
+	// Servers has the actor of each MCP server, by its name.
+	Servers map[string]*supervisor.Ref
 }
 
 // New returns the session actor. A restart is a replay.
 func New(wiring Wiring) supervisor.Producer {
 	return func(self *supervisor.Self) supervisor.Actor {
-		a := &actor{self: self, Wiring: &wiring, client: backends.Connect(wiring.Route)}
-		context.AfterFunc(self.Context(), a.client.Close)
+		a := &actor{self: self, Wiring: &wiring}
 		a.replay()
-		a.policy = wiring.policy(a.state.Talk.System.chars)
+		a.connect()
+		a.policy = a.policyFor(&a.state)
 		a.advance()
 		return a
 	}
 }
 
-// policy gathers the execution's settings. fixed is the size of the system prompt.
-func (w *Wiring) policy(fixed int) policy {
-	config := &w.Host.Config
+// policyFor gathers the execution's settings.
+func (w *Wiring) policyFor(s *state) policy {
+	config, fixed := &w.Host.Config, s.Talk.System.chars
 	p := policy{
 		tools: tools.PolicyFor(&w.Start, config), harness: config.Harness, budget: config.Budget, priced: w.Route.Facts.Priced,
 		confined: w.Start.Isolation != string(sandbox.None), commits: w.Host.CommitsTurns(), autoMerge: config.Git.AutoMerge,
 	}
-	p.review = config.Review
+	p.review, p.servers = config.Review, len(w.Servers) > 0
+	p.tools.Remote, p.tools.Loaded = s.Outside.Tools, s.Outside.Loaded
 	p.checkSpec = func(spec string) error {
 		_, err := crew.Members(w.Host, spec, w.Start.Model)
 		return err
@@ -55,6 +57,11 @@ func (w *Wiring) policy(fixed int) policy {
 	}
 	p.room = roomFor(config.Compaction, w.Route.Facts.ContextWindow, fixed)
 	return p
+}
+
+// witnessed says whether the session's steps go to the audit actor.
+func (w *Wiring) witnessed() bool {
+	return w.Audit != nil && (w.Start.Options.Scope.Audit || w.Start.Options.Scope.HITL)
 }
 
 type actor struct {
@@ -173,6 +180,9 @@ func (a *actor) advance() {
 	}
 	a.sync()
 	if !a.state.View.Live {
+		if a.witnessed() {
+			a.Audit.Tell(&mail.Witness{Key: a.Start.Key()}) // whoever reads the trail has it catch up first
+		}
 		a.Registry.Tell(mail.Retired{Key: a.Start.Key(), Execution: a.Start.Executions})
 	}
 }

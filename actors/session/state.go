@@ -15,10 +15,15 @@ const rememberedRequests = 64
 type state struct {
 	View messages.View
 	execution
-	// Standing is the operator's answer to every later approval, once given.
+	// Standing is the operator's answer to every later approval of troupe's own tools, once given.
+	// Standings has the same for each outside party, and Party is the one last asked about.
 	Standing  *bool
+	Standings map[string]bool
+	Party     string
 	Approvals int
-	Requests  []string
+	// Queued is the call that hitl has queued, until it starts or is refused. It outlasts the execution, with its Ruling.
+	Queued   string
+	Requests []string
 	// Marks are the operator's messages that /undo can go back to, the last on top.
 	Marks []mark
 
@@ -29,6 +34,7 @@ type state struct {
 	Talk     conversation
 	Context  contextState
 	Groups   groupState
+	Outside  outsideState
 	// SetUp is set once the worktree's setup command has succeeded.
 	SetUp bool
 
@@ -84,6 +90,8 @@ func (s *state) apply(event messages.Event) {
 	s.Context.apply(event, &s.Talk)
 	s.applyTurn(event)
 	s.applyOperator(event)
+	s.applyApproval(event)
+	s.Outside.apply(event)
 	s.applyTree(event)
 	s.Spent = s.Spent.Plus(event.Usage())
 	s.Gate.apply(event)
@@ -99,10 +107,13 @@ func (s *state) apply(event messages.Event) {
 func (s *state) applyTurn(event messages.Event) {
 	switch body := event.Body.(type) {
 	case messages.ExecutionStarted:
-		s.execution = execution{FirstTurn: s.View.Turn, StartTree: body.Tree}
+		ruling := s.Ruling
+		if s.execution = (execution{FirstTurn: s.View.Turn, StartTree: body.Tree}); s.Queued != "" {
+			s.Ruling = ruling
+		}
 		s.BaseTree, s.SetUp = cmp.Or(s.BaseTree, body.Tree), s.SetUp && !body.Remade
 		for i := range s.calls {
-			s.calls[i].stale = true
+			s.calls[i].stale = s.Queued == ""
 		}
 	case messages.TurnStarted:
 		s.Awaiting, s.Interrupted, s.Closing, s.Ruling = true, false, "", nil
@@ -160,13 +171,6 @@ func (s *state) applyOperator(event messages.Event) {
 		s.Marks = slices.DeleteFunc(s.Marks, func(m mark) bool { return !body.Skipped && !s.Talk.afterSummary(m.Seq) })
 	case messages.Undone:
 		s.Marks = slices.DeleteFunc(s.Marks, func(m mark) bool { return m.Seq >= body.Before })
-	case messages.ApprovalAsked:
-		s.Approvals++
-	case messages.ApprovalAnswered:
-		s.remember(body.RequestID)
-		if s.Ruling = &body.Approved; body.Standing {
-			s.Standing = &body.Approved
-		}
 	case messages.QuestionAnswered:
 		s.remember(body.RequestID)
 	case messages.Paused:

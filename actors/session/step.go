@@ -22,7 +22,7 @@ type step struct {
 	purse *messages.Usage
 }
 
-// policy is what stays the same for a whole execution.
+// policy is the execution's settings. It changes only with the session's tools or its model.
 type policy struct {
 	tools     tools.Policy
 	offered   []provider.Tool
@@ -36,14 +36,16 @@ type policy struct {
 	priced    bool
 	confined  bool
 	commits   bool
+	// servers says that the session has MCP servers.
+	servers bool
 }
 
 // busy is what this life of the actor has in flight, and has got behind it.
 // A commit runs beside the model call that follows it, and an aside beside anything.
 type busy struct {
 	work, commit, aside bool
-	// The shell is opened first; last the execution is closed and, under git.auto_merge, landed.
-	opened, closed, landed bool
+	// The shell is opened and the MCP tools are listed first; last the execution is closed and, under git.auto_merge, landed.
+	opened, listed, closed, landed bool
 	// group says that the work is a group, and halted that a stop has reached its children.
 	group, halted bool
 }
@@ -72,6 +74,8 @@ func (b *busy) end(work effect) {
 		b.group, b.halted = false, work.stopping
 	case openShell:
 		b.opened = true
+	case listTools:
+		b.listed = true
 	case giveBack:
 		b.closed = true
 	case land:
@@ -112,6 +116,8 @@ func (s step) next() move {
 		return next
 	}
 	switch {
+	case !s.busy.listed && (s.servers || len(s.Outside.Tools) > 0):
+		return move{effect: listTools{known: s.Outside.Tools}}
 	case s.Groups.Open != nil:
 		return s.runGroup()
 	case len(s.calls) > 0:

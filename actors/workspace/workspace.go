@@ -67,9 +67,11 @@ func (w *workspace) Receive(message any) {
 func (w *workspace) use(tool func() (tools.Result, error)) (tools.Result, error) {
 	if w.tree == nil {
 		at := w.Host.Location
-		policy := files.Policy{Root: at.Checkout, Umask: w.Host.Umask(), Hidden: w.Host.Hidden(), ReadOnly: []string{at.GitDir, at.CommonDir}}
-		if w.Start.Mode != messages.ModeRun {
+		policy := files.Policy{Root: at.Checkout, Umask: w.Host.Umask(), Hidden: w.Host.Hidden()}
+		if !messages.Edits(w.Start.Mode) {
 			policy.ReadOnly = []string{at.Checkout}
+		} else if at.GitDir != "" {
+			policy.ReadOnly = []string{at.GitDir, at.CommonDir}
 		}
 		tree, err := files.Open(policy)
 		if err != nil {

@@ -54,6 +54,9 @@ func (c Crew) Run(ctx context.Context, request *mail.RunGroup) (mail.Outcome, er
 	if request.Group.Task == "" {
 		return j.review(ctx)
 	}
+	if messages.OnDevice(parent.Mode) {
+		return j.delegate(ctx)
+	}
 	return j.attempt(ctx)
 }
 
@@ -162,7 +165,7 @@ func surfaced(view *messages.View, group string) messages.ChildChanged {
 		Live: view.Live, Status: view.Status, Turn: view.Turn, Gate: view.Gate, Usage: view.Usage,
 	}}
 	if view.Approval != nil {
-		change.Approval = &messages.Approval{ID: view.SessionID + "/" + view.Approval.ID, Prompt: view.Approval.Prompt}
+		change.Approval = &messages.Approval{ID: view.SessionID + "/" + view.Approval.ID, Prompt: view.Approval.Prompt, Server: view.Approval.Server}
 	}
 	for _, set := range view.Questions {
 		set.ID, set.CallID = view.SessionID+"/"+set.ID, ""

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -58,8 +59,16 @@ func New(caller messages.Caller, peer *supervisor.Peer) (*Host, error) {
 }
 
 func (h *Host) findSecrets() {
-	for name, provider := range h.Config.Providers {
-		h.secrets = append(h.secrets, h.Caller.Keys[name])
+	h.secrets = slices.Collect(maps.Values(h.Caller.Keys))
+	for _, entry := range h.Caller.Env {
+		name, value, _ := strings.Cut(entry, "=")
+		for _, server := range h.Config.MCP.Servers {
+			if name == server.TokenEnv {
+				h.secrets = append(h.secrets, value)
+			}
+		}
+	}
+	for _, provider := range h.Config.Providers {
 		for header, value := range provider.ExtraHeaders {
 			if header = strings.ToLower(header); strings.Contains(header, "auth") || strings.Contains(header, "key") || strings.Contains(header, "token") {
 				h.secrets = append(h.secrets, strings.TrimPrefix(value, "Bearer "))

@@ -25,8 +25,9 @@ func (h *Host) CommandPolicy(level sandbox.Level, mode string) sandbox.Policy {
 		HostNetwork: settings.Network == "host", MemoryLimitMiB: settings.MemoryLimitMiB,
 	}
 	gitDirs := []string{filepath.Join(checkout, ".git"), h.Location.GitDir, h.Location.CommonDir}
+	gitDirs = slices.DeleteFunc(gitDirs, func(dir string) bool { return dir == "" })
 	switch {
-	case mode != messages.ModeRun:
+	case !messages.Edits(mode):
 		policy.Read = slices.Concat(policy.Read, gitDirs, []string{checkout})
 		policy.Write = slices.DeleteFunc(policy.Write, func(path string) bool { return holds(path, checkout) || holds(checkout, path) })
 	case h.gitIsWritable():

@@ -109,7 +109,7 @@ func (c Confinement) remedy() string {
 
 func (c Confinement) partialWarnings(mode string) []string {
 	weaker := []string{"have the host's network", "see your processes", "can change the mode and times of your files"}
-	if mode == messages.ModeRun {
+	if messages.Edits(mode) {
 		weaker = append(weaker, "can write to .git, whose hooks and config your own git runs")
 	}
 	warnings := []string{"isolation is partial: commands " + strings.Join(append(weaker, c.gaps...), "; ")}

@@ -51,6 +51,8 @@ func (l Library) Serve(ctx context.Context, sessionID string, arguments tools.Ar
 		return l.Skills().Text(call.Name, call.File)
 	case *tools.ReadSession:
 		return l.readSession(ctx, sessionID, call.ID)
+	case *tools.DeviceState:
+		return l.deviceState(ctx, sessionID), nil
 	case *tools.Fetch:
 		return fetch.Get(ctx, call.URL, outbound.Hosts{Key: "sandbox.fetch_approved_hosts", List: l.Host.Config.Sandbox.FetchApprovedHosts, Env: l.Host.Caller.Env})
 	}

@@ -41,6 +41,8 @@ type Outcome struct {
 	Failure  *messages.Stopping
 	// Winner is the first-ranked attempt.
 	Winner messages.View
+	// Reports is what the subagents of a chat or a mission said.
+	Reports string
 }
 
 // Join asks the workspace to write a child's work into the checkout. It is safe to repeat.

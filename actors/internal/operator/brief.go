@@ -27,7 +27,7 @@ func (l *launch) library() knowledge.Library {
 }
 
 // systemPrompt writes the prompt for a command's mode and skills, and names the optional tools that have a use.
-func (l *launch) systemPrompt(command *messages.Run) (system *messages.Message, usable []string, err error) {
+func (l *launch) systemPrompt(ctx context.Context, command *messages.Run) (system *messages.Message, usable []string, err error) {
 	h, memory := l.host, l.library().Memory()
 	instructions, warnings := project.Instructions(h.Location.Checkout, h.Subdir())
 	l.warn(warnings...)
@@ -55,6 +55,12 @@ func (l *launch) systemPrompt(command *messages.Run) (system *messages.Message, 
 	}
 	if len(h.Config.Harness.Metric.Command) > 0 {
 		facts.MetricGoal = h.Config.Harness.Metric.Goal
+	}
+	facts.Sections = append(facts.Sections, prompt.Section{Tag: "result_schema", About: "finish_session must have a result that fits this JSON Schema:", Text: string(command.ResultSchema)})
+	if l.Capabilities != nil && tools.ReachesOut(command.Mode) {
+		if connected, _ := supervisor.Insist(ctx, l.Capabilities, &mail.HasCapabilities{Host: h}); connected { // it fails only when the launch does
+			usable = append(usable, tools.NameFindCapability)
+		}
 	}
 	sections, some, err := l.skillSections(command.Skills)
 	if facts.Sections = append(facts.Sections, sections...); some {
@@ -144,7 +150,7 @@ func (l *launch) direct(view messages.View, steers ...string) (events []messages
 func (l *launch) say(kind messages.MessageKind, text, more string) messages.Event {
 	text, warnings := l.host.Attach(text)
 	l.warn(warnings...)
-	return mail.Say(kind, l.host.Redact(text+more))
+	return mail.Say(kind, l.host.Redact(text+more+l.attached))
 }
 
 func (d Desk) preview(ctx context.Context, from supervisor.Incoming, command *messages.Preview) (messages.Prompt, error) {
@@ -161,7 +167,7 @@ func (d Desk) preview(ctx context.Context, from supervisor.Incoming, command *me
 		l.start.Isolation = string(confinement.Level)
 	}
 	l.pinGate(nil)
-	system, usable, err := l.systemPrompt(&messages.Run{Mode: command.Mode})
+	system, usable, err := l.systemPrompt(ctx, &messages.Run{Mode: command.Mode})
 	preview := messages.Prompt{Mode: command.Mode, System: system.Text(messages.BlockText), FirstMessage: "<your task>"}
 	for _, note := range l.notes {
 		if noted, ok := note.Body.(messages.Noted); ok && noted.Warning {

@@ -14,6 +14,7 @@ import (
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/project"
 	"github.com/troupe-agent/troupe/actors/internal/provider"
+	"github.com/troupe-agent/troupe/actors/internal/tools"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/git"
 	"github.com/troupe-agent/troupe/supervisor"
@@ -32,6 +33,8 @@ type launch struct {
 	purse *mail.Purse
 	// conflicts are the files that a merge left markers in.
 	conflicts []string
+	// attached follows what the operator says at the start.
+	attached string
 	// system, if set, replaces a pruned system prompt.
 	system *messages.Message
 	// notes are events that follow the start.
@@ -39,7 +42,10 @@ type launch struct {
 }
 
 // roles maps each mode to the role whose model it uses.
-var roles = map[string]string{messages.ModeRun: "worker", messages.ModePlan: "planner", messages.ModeAsk: "worker", messages.ModeJudge: "reviewer", messages.ModeReviewer: "reviewer"}
+var roles = map[string]string{
+	messages.ModeRun: "worker", messages.ModePlan: "planner", messages.ModeAsk: "worker", messages.ModeJudge: "reviewer", messages.ModeReviewer: "reviewer",
+	messages.ModeChat: "worker", messages.ModeDo: "worker", messages.ModeReadOnly: "worker",
+}
 
 func identified(launcher messages.Launcher, peer *supervisor.Peer) messages.Launcher {
 	launcher.PID, launcher.Born = peer.PID, supervisor.Born(peer.PID)
@@ -48,6 +54,10 @@ func identified(launcher messages.Launcher, peer *supervisor.Peer) messages.Laun
 
 // prepare checks that the caller's settings can be honoured. model is a flag or a recorded route.
 func (d Desk) prepare(h *host.Host, mode string, launcher messages.Launcher, options messages.Options, model string) (*launch, error) {
+	model, err := relayed(h, options, model)
+	if err != nil {
+		return nil, err
+	}
 	chosen, err := h.Choose(cmp.Or(options.Role, roles[mode]), model)
 	if err != nil {
 		return nil, err
@@ -58,7 +68,7 @@ func (d Desk) prepare(h *host.Host, mode string, launcher messages.Launcher, opt
 		}
 	}
 	unattended := !launcher.Terminal && !launcher.Detached && launcher.Away == ""
-	if unattended && mode == messages.ModeAsk {
+	if unattended && tools.Converses(mode) {
 		launcher.Away = messages.AwayDeny
 	} else if unattended && h.Config.Sandbox.RunCommands == "ask" {
 		return nil, messages.Refuse("commands need approval and there is no terminal to ask on; pass --auto-approve or --detach, " +
@@ -71,6 +81,7 @@ func (d Desk) prepare(h *host.Host, mode string, launcher messages.Launcher, opt
 	if unix.Statfs(d.Ledger.StateDir, &fs) == nil && fs.Bavail < fs.Blocks/10 {
 		l.warn(fmt.Sprintf("the filesystem of %s has less than 10%% free", d.Ledger.StateDir))
 	}
+	l.warnOfHome()
 	return l, nil
 }
 

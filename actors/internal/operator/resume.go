@@ -10,6 +10,7 @@ import (
 	"github.com/troupe-agent/troupe/actors/internal/host"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/prompt"
+	"github.com/troupe-agent/troupe/actors/internal/tools"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/plan"
 	"github.com/troupe-agent/troupe/supervisor"
@@ -33,7 +34,14 @@ func (d Desk) resume(ctx context.Context, from supervisor.Incoming, command *mes
 	if err = cmp.Or(err, resumable(&view, h, len(steers) > 0)); err != nil {
 		return view, err
 	}
-	l, err := d.prepare(h, view.Mode, command.Launcher, command.Options, reroute(h, command.Options.Model, view.Model))
+	model := command.Options.Model
+	if !view.Options.Relay { // what was recorded under --relay may be the relay
+		model = reroute(h, model, view.Model)
+	}
+	l, err := d.prepare(h, view.Mode, command.Launcher, command.Options, model)
+	if err == nil {
+		l.attached, err = attached(command.Attachments)
+	}
 	if err != nil {
 		return view, err
 	}
@@ -66,7 +74,7 @@ func (l *launch) resume(ctx context.Context, view messages.View, steers []string
 	if l.start.Steer = l.host.Redact(strings.Join(steers, "")); l.start.Model != view.Model {
 		l.notes = append(l.notes, messages.Event{Body: messages.Noted{Text: fmt.Sprintf("model: %s (recorded: %s)", l.start.Model, view.Model)}})
 	}
-	said := slices.Concat(l.recall(&view), l.reminder(&view), steered)
+	said := slices.Concat(l.recall(ctx, &view), l.reminder(&view), steered)
 	return l.open(ctx, view.Key(), view.Executions, nil, said)
 }
 
@@ -116,11 +124,11 @@ func reroute(h *host.Host, flag, recorded string) string {
 }
 
 // recall gives a session whose conversation was pruned a prompt again, and what its view still knows.
-func (l *launch) recall(view *messages.View) []messages.Event {
+func (l *launch) recall(ctx context.Context, view *messages.View) []messages.Event {
 	if events, _ := l.Ledger.Page(view.Key(), max(view.PromptSeq-1, 0), 1); len(events) == 0 || events[0].Message != nil { // the session reports a journal that cannot be read
 		return nil
 	}
-	l.system, _, _ = l.systemPrompt(&messages.Run{Mode: view.Mode}) // only a named skill can fail
+	l.system, _, _ = l.systemPrompt(ctx, &messages.Run{Mode: view.Mode, ResultSchema: view.ResultSchema}) // only a named skill can fail
 	l.start.Prompted = true
 	text := fmt.Sprintf("This session's conversation was pruned. Its task was:\n%s\n\nIt ended as %q. %s", view.Task, view.Status, view.EndSummary)
 	events := []messages.Event{mail.Say(messages.KindTask, text)}
@@ -137,7 +145,7 @@ func (l *launch) reminder(view *messages.View) []messages.Event {
 		notice += " " + prompt.Gate(is)
 	}
 	switch {
-	case view.Mode == messages.ModeAsk && l.start.Steer != "":
+	case tools.Converses(view.Mode) && l.start.Steer != "", view.Status == string(messages.EndPaused):
 		return nil
 	case view.Planned:
 		written, err := plan.Read(l.Ledger.StateDir, view.Key())

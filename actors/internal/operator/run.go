@@ -34,6 +34,9 @@ func (d Desk) run(ctx context.Context, from supervisor.Incoming, command *messag
 		return d.fork(ctx, h, id, command)
 	}
 	l, err := d.prepare(h, command.Mode, command.Launcher, command.Options, command.Options.Model)
+	if err == nil {
+		l.attached, err = attached(command.Attachments)
+	}
 	if err == nil && command.Parallel != "" {
 		err = l.checkGroup(ctx, command.Parallel)
 	}
@@ -130,7 +133,7 @@ func (l *launch) brief(ctx context.Context, command *messages.Run, session *mess
 	if err != nil {
 		return nil, nil, err
 	}
-	if system, session.Usable, err = l.systemPrompt(command); err != nil {
+	if system, session.Usable, err = l.systemPrompt(ctx, command); err != nil {
 		return nil, nil, err
 	}
 	var steers []string

@@ -125,10 +125,18 @@ func (c *call) giveUp(failed *failure) error {
 		return fmt.Errorf("%s; %w", text, ErrContextTooLong)
 	}
 	if advice := cmp.Or(failed.advice, adviceFor(failed, c.route)); advice != "" {
-		return fmt.Errorf("%s; %s", text, advice)
+		text += "; " + advice
+	}
+	if failed.kind == unreachable || failed.kind == transient {
+		return outOfReach(text)
 	}
 	return errors.New(text)
 }
+
+type outOfReach string
+
+func (o outOfReach) Error() string { return string(o) }
+func (outOfReach) Unwrap() error   { return ErrUnreachable }
 
 func (c *call) reply(draft *Draft, prompt size) Reply {
 	reply := Reply{Message: draft.message(c.route.String()), CutOff: draft.CutOff, DroppedThinking: c.plain}

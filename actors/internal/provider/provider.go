@@ -15,6 +15,9 @@ import (
 // ErrContextTooLong is wrapped by a refusal that a shorter conversation would avoid.
 var ErrContextTooLong = errors.New("the conversation is too long for the model")
 
+// ErrUnreachable is wrapped by the failure of a server that could not be reached, or would not serve.
+var ErrUnreachable = errors.New("the provider cannot be reached")
+
 // Route is one model at one provider, with all that is needed to call it.
 type Route struct {
 	Provider, Model, Backend, BaseURL string

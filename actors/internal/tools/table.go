@@ -13,6 +13,8 @@ const (
 	NameReadBackground = "read_background"
 	NameUseSkill       = "use_skill"
 	NameReadSession    = "read_session"
+	NameFindCapability = "find_capability"
+	nameFindTools      = "find_tools"
 	nameFinishPlanning = "finish_planning"
 	nameVerify         = "run_verify_command"
 	nameMetric         = "run_metric_command"
@@ -47,11 +49,11 @@ var table = []*Tool{
 		description: "Find lines in the files that git does not ignore.",
 	}),
 	define[ApplyEdit](Tool{
-		Name: "apply_edit", Owner: Workspace, writes: true, offered: edits,
+		Name: "apply_edit", Owner: Workspace, writes: true, offered: edits, consequential: true,
 		description: "Change or create one file. The edits apply in order, all or none.",
 	}),
 	define[ApplyPatch](Tool{
-		Name: "apply_patch", Owner: Workspace, writes: true, offered: edits,
+		Name: "apply_patch", Owner: Workspace, writes: true, offered: edits, consequential: true,
 		description: "Apply a unified diff, or a *** Begin Patch block, to several files: all or none. It can add, delete and rename.",
 	}),
 	define[RunCommand](Tool{
@@ -75,23 +77,43 @@ var table = []*Tool{
 		description: "Measure the metric on the workspace as it is now.",
 	}),
 	define[AddTask](Tool{
-		Name: "add_task", Owner: Session, offered: edits,
+		Name: "add_task", Owner: Session, offered: runs,
 		description: "Add a task to the session's graph, and get its id: t1, t2 and so on.",
 	}),
 	define[UpdateTask](Tool{
-		Name: nameUpdateTask, Owner: Session, offered: edits,
+		Name: nameUpdateTask, Owner: Session, offered: runs,
 		description: "Set a task's status.",
 	}),
 	define[ListTasks](Tool{
-		Name: "list_tasks", Owner: Session, offered: edits,
+		Name: "list_tasks", Owner: Session, offered: runs,
 		description: "List the tasks.",
 	}),
 	define[Parallel](Tool{
-		Name: "parallel", Owner: Session, offered: func(p Policy) bool { return edits(p) && p.Parallel },
+		Name: "parallel", Owner: Session, offered: func(p Policy) bool { return runs(p) && p.Parallel },
 		description: "Have several agents each attempt one self-contained task from the workspace as it is. The best attempt is put in the workspace.",
 	}),
+	define[Parallel](Tool{
+		Name: "parallel", Owner: Session, consequential: true, offered: func(p Policy) bool { return messages.OnDevice(p.Mode) && p.Delegated },
+		description: "Have several subagents each look into one self-contained question, and get their reports. They can read the workspace, and cannot change it.",
+	}),
+	define[DeviceState](Tool{
+		Name: "device_state", Owner: Library, offered: func(p Policy) bool { return messages.OnDevice(p.Mode) },
+		description: "Read this device's state: the models on offer, sessions, and the queues of approvals, messages and jobs.",
+	}),
+	define[FindTools](Tool{
+		Name: nameFindTools, Owner: Session, offered: Policy.onDemand,
+		description: "Search the MCP servers' tools. Those found become callable.",
+	}),
+	define[FindCapability](Tool{
+		Name: NameFindCapability, Owner: Capabilities, offered: usable(NameFindCapability),
+		description: "Search the operator's connected integrations, or read a capability's contract. It sends nothing upstream.",
+	}),
+	define[RunCapability](Tool{
+		Name: "run_capability", Owner: Capabilities, consequential: true, offered: usable(NameFindCapability),
+		description: "Run a capability; read its contract first. Never repeat a call whose side effect is reported as possible.",
+	}),
 	define[Remember](Tool{
-		Name: "remember", Owner: Library, offered: edits,
+		Name: "remember", Owner: Library, offered: runs,
 		description: "Save a lasting, non-obvious fact about this repository for later sessions, or read one.",
 	}),
 	define[UseSkill](Tool{
@@ -107,11 +129,11 @@ var table = []*Tool{
 		description: "Get an HTTPS page as text, from a host that the operator has approved.",
 	}),
 	define[AskUser](Tool{
-		Name: "ask_user", Owner: Session, offered: func(p Policy) bool { return edits(p) || p.Mode == messages.ModePlan },
+		Name: "ask_user", Owner: Session, offered: func(p Policy) bool { return runs(p) || p.Mode == messages.ModePlan },
 		description: "Ask the operator what only they can decide. They may be away for hours.",
 	}),
 	define[FinishSession](Tool{
-		Name: NameFinish, Owner: Session, offered: func(p Policy) bool { return p.Mode != messages.ModePlan && p.Mode != messages.ModeAsk },
+		Name: NameFinish, Owner: Session, offered: func(p Policy) bool { return p.Mode != messages.ModePlan && !Converses(p.Mode) },
 		description: "End the session once the task is done, or cannot be.",
 	}),
 	define[FinishPlanning](Tool{
@@ -120,7 +142,17 @@ var table = []*Tool{
 	}),
 }
 
-func edits(p Policy) bool { return p.Mode == messages.ModeRun }
+// Converses says whether, in a mode, a reply with no call is the answer.
+func Converses(mode string) bool { return mode == messages.ModeAsk || mode == messages.ModeChat }
+
+// ReachesOut says whether a session in a mode has MCP tools and capabilities.
+func ReachesOut(mode string) bool {
+	return messages.Edits(mode) || mode == messages.ModePlan || mode == messages.ModeAsk
+}
+
+func edits(p Policy) bool { return messages.Edits(p.Mode) }
+
+func runs(p Policy) bool { return p.Mode == messages.ModeRun }
 
 func usable(name string) func(Policy) bool {
 	return func(p Policy) bool { return slices.Contains(p.Usable, name) }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
@@ -31,6 +32,9 @@ const (
 	Workspace
 	Shell
 	Library
+	// Server is the actor of an MCP server, and Capabilities the capability runtime.
+	Server
+	Capabilities
 )
 
 // Tool is a row of the table.
@@ -41,9 +45,10 @@ type Tool struct {
 	writes      bool
 	description string
 	offered     func(Policy) bool
-	approved    bool
-	blank       func() Arguments
-	schema      func() *jsonschema.Resolved
+	// approved is a command. consequential is any other call that a chat asks about, and that hitl queues.
+	approved, consequential bool
+	blank                   func() Arguments
+	schema                  func() *jsonschema.Resolved
 }
 
 // Arguments is a decoded call: one of the types in workspace.go and session.go.
@@ -95,16 +100,33 @@ type Policy struct {
 	Commands                      string
 	Gate, Metric, Fetch, Parallel bool
 	Usable                        []string
+	// Delegated says that the device holds a valid presence delegation.
+	Delegated bool
+	// Trusting approves MCP and capability calls. Queue has every consequential call approved, whatever else is set.
+	Trusting, Queue bool
+	// Remote lists the MCP tools, Loaded those that find_tools has found, and AllowedServers the servers whose tools need no approval.
+	Remote                 []messages.RemoteTool
+	Loaded, AllowedServers []string
 }
 
 // PolicyFor returns a session's policy under a config.
 func PolicyFor(view *messages.View, settings *config.Config) Policy {
-	return Policy{
+	p := Policy{
+		Trusting: view.Options.AutoApprove, Queue: view.Options.Scope.HITL,
 		Mode: view.Mode, Commands: settings.Sandbox.RunCommands, Usable: view.UsableTools, Gate: view.PinnedGate != nil,
 		Parallel: settings.Harness.Parallel.Tool && view.ParentID == nil,
 		Metric:   view.Mode == messages.ModeRun && len(settings.Harness.Metric.Command) > 0, Fetch: len(settings.Sandbox.FetchApprovedHosts) > 0,
 	}
+	for name, server := range settings.MCP.Servers {
+		if server.Approve == "allow" {
+			p.AllowedServers = append(p.AllowedServers, name)
+		}
+	}
+	return p
 }
+
+// wary says whether every consequential call needs approval, and not only what the config asks about.
+func (p Policy) wary() bool { return p.Queue || p.Mode == messages.ModeChat && !p.Trusting }
 
 func (p Policy) offers(tool *Tool) bool { return tool.offered == nil || tool.offered(p) }
 
@@ -116,10 +138,14 @@ func (p Policy) Offered() (offered []provider.Tool) {
 			if err != nil {
 				panic(err) // schemas come from our own types
 			}
-			offered = append(offered, provider.Tool{Name: tool.Name, Description: tool.description, Schema: schema})
+			description := tool.description
+			if tool.Name == nameFindTools {
+				description += p.servers()
+			}
+			offered = append(offered, provider.Tool{Name: tool.Name, Description: description, Schema: schema})
 		}
 	}
-	return offered
+	return append(offered, p.offeredRemote()...)
 }
 
 // Admitted is a call that may go ahead.
@@ -131,6 +157,8 @@ type Admitted struct {
 	Summary, Approval string
 	// Writes is set when the workspace may have changed by the time the call returns.
 	Writes bool
+	// Party is whom a standing answer to the approval is about. It is empty for troupe's own tools.
+	Party string
 }
 
 // Admit checks a call. Its error is written for the model.
@@ -144,10 +172,16 @@ func (p Policy) Admit(call messages.Block) (Admitted, error) {
 			}
 		}
 	}
+	remote := slices.IndexFunc(p.Remote, func(tool messages.RemoteTool) bool { return tool.Name == call.Name })
 	switch {
 	case call.Fault != "":
 		return Admitted{}, errors.New(call.Fault)
+	case remote >= 0:
+		return p.admitRemote(p.Remote[remote], call)
 	case tool == nil:
+		for _, offered := range p.offeredRemote() {
+			names = append(names, offered.Name)
+		}
 		return Admitted{}, fmt.Errorf("this session has no tool named %q; it has %s", messages.Headline(call.Name, 80), strings.Join(names, ", "))
 	}
 	arguments, err := tool.decode(call.Arguments)
@@ -155,8 +189,11 @@ func (p Policy) Admit(call messages.Block) (Admitted, error) {
 		return Admitted{}, fmt.Errorf("bad arguments for %s: %s", tool.Name, messages.Headline(err.Error(), 500))
 	}
 	admitted := Admitted{Tool: tool, Arguments: arguments, Summary: messages.Headline(arguments.summary(), 200), Writes: tool.writes && edits(p)}
-	if tool.approved && p.Commands == "ask" {
+	switch {
+	case tool.approved && (p.Commands == "ask" || p.wary()):
 		admitted.Approval = tool.Name + ": " + arguments.summary()
+	case tool.consequential && p.wary():
+		admitted.Approval = tool.Name + ": " + call.Arguments
 	}
 	return admitted, nil
 }

@@ -155,6 +155,9 @@ func (a *app) loadConfig(repository string, options messages.Options) (*config.L
 	if options.MaxTokensFallback != nil {
 		set("--max-tokens-fallback", "budget.max_tokens_fallback", *options.MaxTokensFallback)
 	}
+	if options.MaxTurns > 0 {
+		set("--max-iters", "harness.max_turns", int64(options.MaxTurns))
+	}
 	if options.NoCommands {
 		set("--no-commands", "sandbox.run_commands", "deny")
 	}
@@ -179,11 +182,11 @@ func (a *app) caller(ctx context.Context, dir string, options messages.Options) 
 	return a.callerIn(ctx, dir, messages.ModeRun, options)
 }
 
-// callerIn is caller for a session's mode. An ask needs no repository.
+// callerIn is caller for a session's mode. An ask, a chat and a mission need no repository.
 func (a *app) callerIn(ctx context.Context, dir, mode string, options messages.Options) (caller messages.Caller, err error) {
 	at, err := git.Locate(ctx, git.Local, dir)
 	repository := at.Repository()
-	if mode == messages.ModeAsk && errors.Is(err, git.ErrNoRepository) {
+	if mode != messages.ModeRun && mode != messages.ModePlan && errors.Is(err, git.ErrNoRepository) {
 		at, repository = git.Location{Checkout: dir}, dir
 	} else if err != nil {
 		return caller, err

@@ -251,8 +251,8 @@ func (c *Conversation) showOperator(event messages.Event) {
 func (c *Conversation) showLife(body messages.Body) {
 	switch body := body.(type) {
 	case messages.ExecutionStarted:
-		// Each question of an ask is an execution, and one start block does for all.
-		if c.gate = body.Gate; c.View.Mode != messages.ModeAsk || body.Steer == "" {
+		// Each question of an ask or a chat is an execution, and one start block does for all.
+		if c.gate = body.Gate; c.View.Mode != messages.ModeAsk && c.View.Mode != messages.ModeChat || body.Steer == "" {
 			c.line("%s", startBlock(c.Style, &c.View, body))
 		}
 	case messages.Noted:
@@ -261,6 +261,8 @@ func (c *Conversation) showLife(body messages.Body) {
 			label = c.Alert("warning:")
 		}
 		c.line("%s %s", label, Line(body.Text))
+	case messages.Rerouted:
+		c.line("%s the relay is unreachable, so this falls back to the local model %s (%s)", c.Alert("warning:"), Line(body.Model), Line(body.Cause))
 	case messages.Restarted:
 		c.line("%s", c.Alert(strings.TrimSuffix(fmt.Sprintf("↻ restarted (%s): %s", Line(body.Actor), Line(body.Cause)), ": ")))
 	case messages.Ended:

@@ -4,6 +4,7 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -64,13 +65,23 @@ func JSON(w io.Writer, value any, indent bool) error {
 }
 
 // Style paints text, or with colour off leaves it be. Words carry the meaning either way.
-type Style struct{ Colour bool }
+type Style struct {
+	Colour bool
+	// Theme is aurora, which is also the zero value, solar or mono.
+	Theme string
+}
+
+// themes replaces aurora's codes.
+var themes = map[string]map[string]string{
+	"solar": {"31": "38;5;160", "32": "38;5;100", "33": "38;5;166", "36": "38;5;136"},
+	"mono":  {"31": "1", "32": "1", "33": "7", "36": "4"},
+}
 
 func (s Style) paint(code, text string) string {
 	if !s.Colour || text == "" {
 		return text
 	}
-	return "\x1b[" + code + "m" + text + "\x1b[0m"
+	return "\x1b[" + cmp.Or(themes[s.Theme][code], code) + "m" + text + "\x1b[0m"
 }
 
 // Bold marks a heading.

@@ -1,0 +1,95 @@
+package session
+
+import (
+	"fmt"
+	"maps"
+
+	"github.com/troupe-agent/troupe/actors/internal/tools"
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// applyApproval folds what is asked and what is answered.
+func (s *state) applyApproval(event messages.Event) {
+	switch body := event.Body.(type) {
+	case messages.ApprovalAsked:
+		if s.Approvals, s.Party = s.Approvals+1, body.Server; body.Queued {
+			s.Queued = body.CallID
+		}
+	case messages.ApprovalAnswered:
+		s.remember(body.RequestID)
+		switch s.Ruling = &body.Approved; {
+		case !body.Standing || s.Queued != "":
+		case s.Party == "":
+			s.Standing = &body.Approved
+		default:
+			standings := map[string]bool{}
+			maps.Copy(standings, s.Standings)
+			standings[s.Party], s.Standings = body.Approved, standings
+		}
+	case messages.ToolStarted, messages.ToolFinished:
+		s.Queued = ""
+	}
+}
+
+// permit gets a ruling on an admitted call. While allowed is false, next is the move to make in its place.
+func (s step) permit(c call, admitted tools.Admitted) (next move, allowed bool) {
+	asked := messages.Approval{CallID: c.CallID, Prompt: admitted.Approval, Server: admitted.Party}
+	if capability, is := admitted.Arguments.(*tools.RunCapability); is {
+		proposal := s.Outside.Proposal
+		if proposal == nil || proposal.CallID != c.CallID {
+			return move{effect: propose{call: c, arguments: capability}}, false
+		}
+		if asked.Server = "capability/" + capability.Capability; proposal.Approval != "" && (s.tools.Queue || !s.tools.Trusting) {
+			asked.Prompt = proposal.Approval
+		}
+	}
+	switch {
+	case asked.Prompt == "":
+		return wait, true
+	case s.tools.Queue:
+		asked.Queued, asked.Tool, asked.Arguments = true, c.Name, c.Arguments
+	}
+	next, decided, approved := s.approve(asked)
+	if decided && !approved {
+		what := "command"
+		if admitted.Owner != tools.Shell {
+			what = "call"
+		}
+		next = answer(c, tools.Failed("The operator denied this %s, so it did not run. Do not try it another way.", what))
+	}
+	return next, approved
+}
+
+// approve gets a ruling on what is about to run. decided is false until there is one.
+func (s step) approve(asked messages.Approval) (next move, decided, approved bool) {
+	standing, stands := s.Standings[asked.Server]
+	if asked.Server == "" && s.Standing != nil {
+		standing, stands = *s.Standing, true
+	}
+	open, away := s.View.Approval, s.away()
+	if launcher := s.View.Launcher; asked.Server != "" && !launcher.Terminal && !launcher.Detached && launcher.Away == "" {
+		away = messages.AwayDeny // it was started on the understanding that nothing would be asked
+	}
+	switch {
+	case s.Ruling != nil:
+		return wait, true, *s.Ruling
+	case stands && !asked.Queued:
+		return wait, true, standing
+	case open == nil:
+		asked.ID = fmt.Sprintf("a%d", s.Approvals+1)
+		return record(messages.ApprovalAsked{Approval: asked}), false, false
+	case open.Queued:
+		return stop(messages.EndPaused, "%s waits for a decision: see `troupe hitl list`, then `troupe resume %s`", open.Tool, s.View.SessionID), false, false
+	case away != messages.AwayWait:
+		return record(messages.ApprovalAnswered{ID: open.ID, Approved: away == messages.AwayApprove, Source: "away"}), false, false
+	}
+	return wait, false, false
+}
+
+// away is what to do in the operator's place. With a terminal there, it is to wait for them.
+func (s step) away() messages.Away {
+	if launcher := s.View.Launcher; !launcher.Terminal && launcher.Away != "" {
+		return launcher.Away
+	}
+	return messages.AwayWait
+}

@@ -1,0 +1,119 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/actors/internal/tools"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+// maxLoaded bounds the MCP tools whose schemas are sent because the model looked them up.
+const maxLoaded = 48
+
+// outsideState is what the session knows of tools that are not troupe's own.
+type outsideState struct {
+	Tools  []messages.RemoteTool
+	Loaded []string
+	// Proposal is about the capability call that is next to run.
+	Proposal *messages.Proposed
+}
+
+func (o *outsideState) apply(event messages.Event) {
+	switch body := event.Body.(type) {
+	case messages.ToolsOffered:
+		o.Tools = body.Tools
+	case messages.ToolsLoaded:
+		kept := slices.DeleteFunc(slices.Clone(o.Loaded), func(name string) bool { return slices.Contains(body.Names, name) })
+		o.Loaded = append(kept[max(0, len(kept)+len(body.Names)-maxLoaded):], body.Names...)
+	case messages.Proposed:
+		o.Proposal = &body
+	case messages.ToolFinished:
+		o.Proposal = nil
+	}
+}
+
+// listTools asks each MCP server for its tools. known is what the journal has.
+type listTools struct{ known []messages.RemoteTool }
+
+func (l listTools) run(_, interrupt context.Context, with *Wiring) (events []messages.Event) {
+	var offered messages.ToolsOffered
+	for _, name := range slices.Sorted(maps.Keys(with.Servers)) {
+		offer, err := supervisor.Ask(interrupt, with.Servers[name], &mail.ListTools{})
+		if interrupt.Err() != nil {
+			return nil
+		}
+		if err != nil {
+			offer.Warnings = []string{"the MCP server " + name + " gave no tools: " + err.Error()}
+		}
+		offered.Tools = append(offered.Tools, offer.Tools...)
+		for _, text := range offer.Warnings {
+			events = append(events, warning(with.Host.Redact(text)))
+		}
+	}
+	was, _ := json.Marshal(l.known) // as journaled, so that spacing does not count
+	if is, _ := json.Marshal(offered.Tools); !slices.Equal(was, is) {
+		events = append(events, messages.Event{Body: offered})
+	}
+	return events
+}
+
+func (w *Wiring) closeServers(ctx context.Context) {
+	var closing sync.WaitGroup
+	for _, server := range w.Servers {
+		closing.Go(func() { _, _ = supervisor.Insist(ctx, server, &mail.CloseServer{}) }) // its jail goes with the subtree in any case
+	}
+	closing.Wait()
+}
+
+// propose finds out what a capability call would do, before anyone is asked about it.
+type propose struct {
+	call      call
+	arguments *tools.RunCapability
+}
+
+func (p propose) run(ctx, _ context.Context, with *Wiring) []messages.Event {
+	proposal, err := supervisor.Insist(ctx, with.Capabilities, &mail.PreviewCapability{Host: with.Host, Capability: p.arguments.Capability, Input: inputOf(p.arguments)})
+	if err != nil {
+		return resultEvents(p.call, tools.Failed("%v", err))
+	}
+	return mail.Events(messages.Proposed{CallID: p.call.CallID, Approval: proposal.Approval, Revision: proposal.Revision})
+}
+
+func inputOf(call *tools.RunCapability) json.RawMessage {
+	return json.RawMessage(cmp.Or(string(call.Input), "{}"))
+}
+
+// callOutside carries out a call that leaves troupe. It is sent once, whatever happens.
+func (t runTool) callOutside(ctx, interrupt context.Context, with *Wiring) tools.Result {
+	var result tools.Result
+	var err error
+	switch call := t.admitted.Arguments.(type) {
+	case *tools.RemoteCall:
+		server := with.Servers[call.Tool.Server]
+		if server == nil {
+			return tools.Failed("the MCP server %s is no longer configured", call.Tool.Server)
+		}
+		result, err = supervisor.Ask(ctx, server, &mail.CallTool{Remote: call.Tool.Remote, Arguments: call.Arguments, Interrupt: interrupt})
+	case *tools.FindCapability:
+		result, err = supervisor.Insist(ctx, with.Capabilities, &mail.FindCapability{Host: with.Host, Query: call.Query})
+	case *tools.RunCapability:
+		result, err = supervisor.Ask(ctx, with.Capabilities, &mail.RunCapability{
+			Host: with.Host, Capability: call.Capability, Input: inputOf(call), Revision: t.revision, Session: with.Start.Key(), Interrupt: interrupt,
+		})
+	}
+	switch {
+	case errors.Is(err, supervisor.ErrCrashed):
+		return tools.Lost()
+	case err != nil:
+		return tools.Failed("%v", err)
+	}
+	return result
+}
