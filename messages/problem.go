@@ -25,6 +25,7 @@ const (
 	CodeDirtyTree    = "dirty_tree"
 	CodeUnexecutable = "unexecutable"
 	CodeConflict     = "conflict"
+	CodeUnknown      = "unknown_session"
 	CodeEnded        = "ended"
 )
 

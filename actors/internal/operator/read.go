@@ -27,7 +27,7 @@ func (d Desk) show(_ context.Context, _ supervisor.Incoming, command *messages.S
 		keys = prefer(prefer(keys, exact), here)
 	}
 	if len(keys) == 0 {
-		return messages.View{}, d.unknown(command)
+		return messages.View{}, messages.AsProblem(d.unknown(command)).WithCode(messages.CodeUnknown)
 	}
 	if key, ok := d.family(keys); ok {
 		return d.Ledger.View(key)

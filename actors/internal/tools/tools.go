@@ -117,6 +117,9 @@ func PolicyFor(view *messages.View, settings *config.Config) Policy {
 		Parallel: settings.Harness.Parallel.Tool && view.ParentID == nil,
 		Metric:   view.Mode == messages.ModeRun && len(settings.Harness.Metric.Command) > 0, Fetch: len(settings.Sandbox.FetchApprovedHosts) > 0,
 	}
+	if p.Queue && !messages.OnDevice(p.Mode) { // a mission's subagent cannot pause for a person
+		p.Queue, p.Commands = false, "deny"
+	}
 	for name, server := range settings.MCP.Servers {
 		if server.Approve == "allow" {
 			p.AllowedServers = append(p.AllowedServers, name)

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/troupe-agent/troupe/actors"
+	"github.com/troupe-agent/troupe/cmd/internal/hub"
 	"github.com/troupe-agent/troupe/cmd/internal/render"
 	"github.com/troupe-agent/troupe/cmd/internal/terminal"
 	"github.com/troupe-agent/troupe/messages"
@@ -117,6 +117,10 @@ func repository(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return repositoryOf(ctx, dir)
+}
+
+func repositoryOf(ctx context.Context, dir string) (string, error) {
 	at, err := git.Locate(ctx, git.Local, dir)
 	if errors.Is(err, git.ErrNoRepository) {
 		return dir, nil
@@ -145,36 +149,11 @@ func (a *app) find(ctx context.Context, show messages.Show) (view messages.View,
 
 // loadConfig layers the config of a repository, with a run's flags on top.
 func (a *app) loadConfig(repository string, options messages.Options) (*config.Loaded, error) {
-	sources := config.Sources{Env: os.Environ(), Repository: repository, Files: options.ConfigFiles, Preset: options.Preset}
-	set := func(flag, key string, value any) {
-		sources.Flags = append(sources.Flags, config.Setting{Key: key, Value: value, Flag: flag})
+	loaded, err := hub.LoadConfig(repository, options)
+	if err == nil {
+		warn(loaded.Warnings...)
 	}
-	if options.MaxUSD != nil {
-		set("--max-usd", "budget.max_usd", *options.MaxUSD)
-	}
-	if options.MaxTokensFallback != nil {
-		set("--max-tokens-fallback", "budget.max_tokens_fallback", *options.MaxTokensFallback)
-	}
-	if options.MaxTurns > 0 {
-		set("--max-iters", "harness.max_turns", int64(options.MaxTurns))
-	}
-	if options.NoCommands {
-		set("--no-commands", "sandbox.run_commands", "deny")
-	}
-	if options.DisableSandbox {
-		set("--disable-sandbox", "sandbox.isolation", "none")
-		set("--disable-sandbox", "sandbox.network", "auto")
-		set("--disable-sandbox", "sandbox.protect_git", "auto")
-	}
-	loaded, err := config.Load(sources)
-	if err != nil {
-		return nil, err
-	}
-	if options.AutoApprove && loaded.Sandbox.RunCommands == "ask" {
-		loaded.Sandbox.RunCommands = "allow"
-	}
-	warn(loaded.Warnings...)
-	return loaded, nil
+	return loaded, err
 }
 
 // caller describes this process to the daemon, for work in the repository that holds dir.
@@ -182,27 +161,16 @@ func (a *app) caller(ctx context.Context, dir string, options messages.Options) 
 	return a.callerIn(ctx, dir, messages.ModeRun, options)
 }
 
-// callerIn is caller for a session's mode. An ask, a chat and a mission need no repository.
-func (a *app) callerIn(ctx context.Context, dir, mode string, options messages.Options) (caller messages.Caller, err error) {
-	at, err := git.Locate(ctx, git.Local, dir)
-	repository := at.Repository()
-	if mode != messages.ModeRun && mode != messages.ModePlan && errors.Is(err, git.ErrNoRepository) {
-		at, repository = git.Location{Checkout: dir}, dir
-	} else if err != nil {
-		return caller, err
-	}
-	loaded, err := a.loadConfig(repository, options)
-	if err != nil {
-		return caller, err
-	}
-	umask := syscall.Umask(0o077)
-	syscall.Umask(umask)
-	caller = messages.Caller{Dir: dir, Env: os.Environ(), Umask: uint32(umask), Checkout: at.Checkout, GitDir: at.GitDir, CommonDir: at.CommonDir}
-	if caller.Keys, err = loaded.Keys(); err != nil {
-		return caller, err
-	}
-	caller.Config, err = json.Marshal(loaded.Config)
+// callerIn is caller for a session's mode.
+func (a *app) callerIn(ctx context.Context, dir, mode string, options messages.Options) (messages.Caller, error) {
+	caller, warnings, err := hub.Caller(ctx, dir, mode, options)
+	warn(warnings...)
 	return caller, err
+}
+
+// decoded reads text as an editor or a shell saved it.
+func decoded(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
 }
 
 // text returns an argument, or stdin when the argument is "-". It reads just past the
@@ -211,7 +179,6 @@ func text(argument string) (string, error) {
 	if argument != "-" {
 		return argument, nil
 	}
-	decoded := transform.NewReader(os.Stdin, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	read, err := io.ReadAll(io.LimitReader(decoded, messages.MaxText+1))
+	read, err := io.ReadAll(io.LimitReader(decoded(os.Stdin), messages.MaxText+1))
 	return string(read), err
 }

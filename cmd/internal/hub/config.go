@@ -53,6 +53,9 @@ func LoadConfig(repository string, options messages.Options) (*config.Loaded, er
 	if options.MaxTokensFallback != nil {
 		set("--max-tokens-fallback", "budget.max_tokens_fallback", *options.MaxTokensFallback)
 	}
+	if options.MaxTurns > 0 {
+		set("--max-iters", "harness.max_turns", int64(options.MaxTurns))
+	}
 	if options.NoCommands {
 		set("--no-commands", "sandbox.run_commands", "deny")
 	}
@@ -68,6 +71,9 @@ func LoadConfig(repository string, options messages.Options) (*config.Loaded, er
 	return loaded, err
 }
 
+// MCPTokenVariable holds the bearer token of the servers that --mcp names. A resume needs it again, as it is never recorded.
+const MCPTokenVariable = "TROUPE_MCP_TOKEN"
+
 // umask is read once: reading sets it for a moment, which a second reader must not see.
 var umask = sync.OnceValue(func() uint32 {
 	mask := syscall.Umask(0o077)
@@ -76,11 +82,11 @@ var umask = sync.OnceValue(func() uint32 {
 })
 
 // Caller describes this process to the daemon, for a session of a mode in the repository that holds dir.
-// An ask needs no repository. The warnings are the config's.
+// Only a run and a plan need a repository. The warnings are the config's.
 func Caller(ctx context.Context, dir, mode string, options messages.Options) (caller messages.Caller, warnings []string, err error) {
 	at, err := git.Locate(ctx, git.Local, dir)
 	repository := at.Repository()
-	if mode == messages.ModeAsk && errors.Is(err, git.ErrNoRepository) {
+	if mode != messages.ModeRun && mode != messages.ModePlan && errors.Is(err, git.ErrNoRepository) {
 		at, repository = git.Location{Checkout: dir}, dir
 	} else if err != nil {
 		return caller, nil, err

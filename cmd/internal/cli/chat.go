@@ -1,0 +1,177 @@
+package cli
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/troupe-agent/troupe/cmd/internal/render"
+	"github.com/troupe-agent/troupe/cmd/internal/terminal"
+	"github.com/troupe-agent/troupe/messages"
+)
+
+const chatTurns = 32
+
+// effortTokens is the longest reply at each --effort.
+var effortTokens = map[string]int64{"low": 1024, "medium": 4096, "high": 16384}
+
+type chatCommand struct {
+	deviceFlags
+	Effort    string   `long:"effort" choice:"low" choice:"medium" choice:"high" description:"The longest reply: 1024, 4096 or 16384 tokens"`
+	Attach    []string `long:"attach" value-name:"PATH" unquote:"false" description:"Give the first question a text file, as untrusted data; repeatable"`
+	Workspace string   `long:"workspace" value-name:"ID" description:"The workspace that audit rows name"`
+	Audit     bool     `long:"audit" description:"Record every step in the audit trail"`
+	Session   string   `long:"session" value-name:"NAME" description:"Continue the conversation of this name in this workspace, or start it"`
+	Bypass    bool     `long:"bypass" description:"Approve every call beforehand; the jail stays"`
+	Yes       bool     `long:"yes" description:"The same as --bypass"`
+	Theme     string   `long:"theme" choice:"aurora" choice:"solar" choice:"mono" description:"The palette"`
+	NoColor   bool     `long:"no-color" description:"Use no colour"`
+	Args      struct {
+		Question *string `positional-arg-name:"QUESTION" description:"One question; - reads it from stdin"`
+	} `positional-args:"yes"`
+
+	settings    messages.Options
+	attachments []messages.Attachment
+}
+
+func (c *chatCommand) run(ctx context.Context, a *app) (err error) {
+	if c.settings, err = c.options(a, effortTokens[c.Effort], chatTurns); err != nil {
+		return err
+	}
+	c.settings.AutoApprove, c.settings.Scope.WorkspaceID, c.settings.Scope.Audit = c.Bypass || c.Yes, c.Workspace, c.Audit
+	a.style.Theme, a.style.Colour = c.Theme, a.style.Colour && !c.NoColor
+	for _, path := range c.Attach {
+		attachment, err := readAttachment(path)
+		if err != nil {
+			return err
+		}
+		c.attachments = append(c.attachments, attachment)
+	}
+	if !terminal.Is(os.Stdout) {
+		a.progress = os.Stderr
+	}
+	if c.Args.Question != nil {
+		question, err := text(*c.Args.Question)
+		if err != nil {
+			return err
+		}
+		return c.ask(ctx, a, question)
+	}
+	if terminal.Present() {
+		return a.converse(ctx, "chat> ", nil, func(question string) error { return c.ask(ctx, a, question) })
+	}
+	return c.askLines(ctx, a)
+}
+
+// askLines takes each line of stdin as a question, and stops at the first that is not answered.
+func (c *chatCommand) askLines(ctx context.Context, a *app) error {
+	lines := bufio.NewScanner(decoded(os.Stdin))
+	lines.Buffer(nil, messages.MaxText)
+	for lines.Scan() {
+		switch question := strings.TrimSpace(lines.Text()); question {
+		case "":
+		case "/exit", "/quit":
+			return nil
+		default:
+			if err := c.ask(ctx, a, question); err != nil {
+				return err
+			}
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return messages.Refuse("cannot read a question of at most 1 MiB from stdin: %v", err)
+	}
+	return nil
+}
+
+// ask takes one question to its answer. In a pipe, stdout has the answer alone.
+func (c *chatCommand) ask(ctx context.Context, a *app, question string) error {
+	dir, err := workingDir()
+	if err != nil {
+		return err
+	}
+	earlier, found, err := a.named(ctx, dir, c.Session)
+	switch a.executed = (messages.View{}); {
+	case err != nil:
+		return err
+	case found:
+		err = c.carryOn(ctx, a, &earlier, question)
+	default:
+		err = a.startOnDevice(ctx, &messages.Run{Mode: messages.ModeChat, SessionID: c.Session, Task: question, Options: c.settings, Attachments: c.attachments})
+	}
+	if a.executed.SessionID != "" {
+		c.Session, c.attachments = a.executed.SessionID, nil
+	}
+	if a.progress != os.Stdout {
+		return cmp.Or(say("%s", render.Plain(strings.TrimSpace(a.executed.EndSummary))), err)
+	}
+	return err
+}
+
+// carryOn puts a question to an earlier chat. Its ids and its audit are kept; --bypass and --relay must be given again.
+func (c *chatCommand) carryOn(ctx context.Context, a *app, view *messages.View, question string) (err error) {
+	if view.Mode != messages.ModeChat {
+		return messages.Refuse("session %s is not a chat; choose another --session, or continue it with `troupe resume %[1]s`", view.SessionID)
+	}
+	request := &messages.Resume{Key: view.Key(), Steer: question, Options: c.settings, Attachments: c.attachments}
+	scope, was := &request.Options.Scope, view.Options.Scope
+	*scope = messages.Scope{WorkspaceID: cmp.Or(scope.WorkspaceID, was.WorkspaceID), CleanroomID: cmp.Or(scope.CleanroomID, was.CleanroomID), Audit: scope.Audit || was.Audit}
+	if request.Launcher, err = (executionFlags{}).launcher(a); err != nil {
+		return err
+	}
+	if request.Caller, err = a.callerIn(ctx, view.Checkout(), view.Mode, request.Options); err != nil {
+		return err
+	}
+	return a.execute(ctx, launch{Resume: request})
+}
+
+func readAttachment(path string) (messages.Attachment, error) {
+	file, err := os.Open(path)
+	var content []byte
+	if err == nil {
+		defer file.Close()
+		content, err = io.ReadAll(io.LimitReader(decoded(file), messages.MaxText+1))
+	}
+	switch {
+	case err != nil:
+		return messages.Attachment{}, messages.Refuse("cannot attach a file: %v; name a text file that you can read", err)
+	case len(content) > messages.MaxText:
+		return messages.Attachment{}, messages.Refuse("%s is over the limit of 1 MiB; put it in the workspace, and name it in the question", path)
+	case strings.ContainsRune(string(content), 0):
+		return messages.Attachment{}, messages.Refuse("%s is not text, or is UTF-16 with no byte order mark; attach a text file", path)
+	}
+	return messages.Attachment{Name: filepath.Base(path), Text: strings.ReplaceAll(string(content), "\r\n", "\n")}, nil
+}
+
+// converse reads question after question on the terminal, after the first if there is one. Leaving before any records nothing.
+func (a *app) converse(ctx context.Context, prompt string, question *string, ask func(question string) error) error {
+	var history []string
+	for ; ; question = nil {
+		if question == nil {
+			line, err := terminal.Prompt{Text: prompt, Words: []string{"/cost", "/exit", "/help", "/quit"}, History: history}.Read(ctx)
+			if err != nil || line == "/exit" || line == "/quit" {
+				return nil //nolint:nilerr // Ctrl-C and end of input are ways to leave
+			}
+			question, history = &line, append(history, line)
+		}
+		var err error
+		switch *question {
+		case "":
+		case "/help":
+			_, err = fmt.Println("Type a question. /cost shows what was spent; /exit, Ctrl-C or Ctrl-D leaves.")
+		case "/cost":
+			err = say("%s", render.Spend(a.executed.Usage))
+		default:
+			err = ask(*question)
+		}
+		if code, ended := errors.AsType[exit](err); err != nil && (!ended || a.executed.Live || int(code) > messages.ExitUnfinished) {
+			return err
+		}
+	}
+}
