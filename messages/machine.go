@@ -55,6 +55,7 @@ type MachineBegan struct {
 // MachineLaunched makes an instance live, under a launcher.
 type MachineLaunched struct {
 	Launcher Launcher `json:"launcher"`
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // MachineRestarted records that a live instance was brought back.
@@ -75,7 +76,7 @@ type MachineArmed struct {
 	WakeAt *time.Time `json:"wake_at"`
 }
 
-// MachineDelegated names the session of an agent state, before that session starts.
+// MachineDelegated names the session of an agent state, once that session has started or been resumed.
 type MachineDelegated struct {
 	State     string `json:"state"`
 	SessionID string `json:"session_id"`

@@ -33,8 +33,8 @@ type StopMachine struct {
 	Now bool
 }
 
-// RunMachine starts or continues the machine in File, with the sender as its launcher. With Log in
-// place of File, the launcher takes its machine back after the daemon's death.
+// RunMachine starts or continues the machine in File, with the sender as its launcher. With Log as
+// well, the launcher takes its machine back after the daemon's death.
 type RunMachine struct {
 	Reply[MachineView]
 	Caller     Caller

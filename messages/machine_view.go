@@ -92,7 +92,9 @@ func (v *MachineView) Apply(record Record) (Body, error) {
 	case MachineArmed:
 		v.Armed, v.WakeAt = true, body.WakeAt
 	case MachineDelegated:
-		v.ActiveSession, v.Sessions = body.SessionID, appendRecent(v.Sessions, body)
+		if v.ActiveSession != body.SessionID {
+			v.ActiveSession, v.Sessions = body.SessionID, appendRecent(v.Sessions, body)
+		}
 	case MachinePoked:
 		v.Poke = &body
 	case MachineStepped:

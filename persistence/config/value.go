@@ -1,0 +1,84 @@
+package config
+
+import (
+	"errors"
+	"reflect"
+	"strconv"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Value is part of a TOML document that is not a config file, though it may hold a
+// fragment of one. It knows its line. The zero Value is a key that is absent.
+type Value struct{ n *node }
+
+// ParseValue reads a document under the rules and limits of a config file. line is where err is.
+func ParseValue(data []byte) (root Value, line int, err error) {
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return root, 0, err
+	}
+	root.n, err = parse("", data)
+	if syntax, ok := errors.AsType[*syntaxError](err); ok {
+		line, _ = strconv.Atoi(strings.TrimPrefix(syntax.place, ":")) // no line is 0
+		err = syntax.cause
+	}
+	return root, line, err
+}
+
+// Line is where the value is written, or 0 when it is absent.
+func (v Value) Line() int {
+	if v.n == nil {
+		return 0
+	}
+	return v.n.line
+}
+
+// Get returns an entry of a table.
+func (v Value) Get(name string) Value { return Value{v.n.child(name)} }
+
+// Keys lists a table's keys by line, and says whether the value is a table.
+func (v Value) Keys() ([]string, bool) {
+	if v.n == nil {
+		return nil, false
+	}
+	entries, ok := v.n.value.(table)
+	return inOrder(entries), ok
+}
+
+// Items returns the items of a list, and says whether the value is one.
+func (v Value) Items() (items []Value, ok bool) {
+	if v.n == nil {
+		return nil, false
+	}
+	list, ok := v.n.value.([]*node)
+	for _, item := range list {
+		items = append(items, Value{item})
+	}
+	return items, ok
+}
+
+// Plain is the value as a string, bool, int64, float64, []any or map[string]any, or nil. A date is its text.
+func (v Value) Plain() any {
+	if v.n == nil {
+		return nil
+	}
+	return plain(v.n)
+}
+
+// Overlay sets the key at a path to a value, with the checks of a config file. It replaces lists and
+// pointers, so a copy of c is unaffected unless the key is in a table whose keys the user names.
+func (c *Config) Overlay(value Value, path ...string) error {
+	n := value.n
+	for i := len(path) - 1; i >= 0; i-- {
+		n = &node{value: table{path[i]: n}, line: n.line}
+	}
+	d := &decoder{origins: map[string]origin{}}
+	err := d.decode(schema(), reflect.ValueOf(c).Elem(), n, "")
+	if err != nil {
+		_, text, _ := strings.Cut(err.Error(), ": ") // the caller has the place
+		return errors.New(text)
+	}
+	return nil
+}
