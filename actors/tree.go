@@ -9,7 +9,9 @@ import (
 	"github.com/troupe-agent/troupe/actors/group"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/operator"
+	"github.com/troupe-agent/troupe/actors/internal/tools"
 	"github.com/troupe-agent/troupe/actors/journal"
+	"github.com/troupe-agent/troupe/actors/mcp"
 	"github.com/troupe-agent/troupe/actors/registry"
 	"github.com/troupe-agent/troupe/actors/session"
 	"github.com/troupe-agent/troupe/actors/shell"
@@ -28,6 +30,12 @@ func (d *Daemon) plant(life context.Context, upgraded bool) operator.Desk {
 			Session: s, Ledger: ledger, Registry: registry,
 			Workspace: branch.Spawn("workspace", workspace.New(s)),
 			Shell:     branch.Spawn("shell", shell.New(s)),
+		}
+		wiring.Servers = map[string]*supervisor.Ref{}
+		for name, server := range s.Host.Config.MCP.Servers {
+			if server.Enabled && tools.ReachesOut(s.Start.Mode) {
+				wiring.Servers[name] = branch.Spawn("mcp/"+name, mcp.New(s, name, server))
+			}
 		}
 		children := branch.Branch("group", nil)
 		wiring.Group = children.Spawn("group", group.New(desk.Crew(s.Host)))

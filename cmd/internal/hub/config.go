@@ -96,8 +96,25 @@ func Caller(ctx context.Context, dir, mode string, options messages.Options) (ca
 		return caller, nil, err
 	}
 	caller = messages.Caller{Dir: dir, Env: os.Environ(), Umask: umask(), Checkout: at.Checkout, GitDir: at.GitDir, CommonDir: at.CommonDir}
-	if caller.Keys, err = loaded.Keys(); err == nil {
+	if caller.Keys, err = loaded.Keys(); err == nil && len(options.MCP) > 0 {
+		err = addServers(&caller, &loaded.Config, options.MCP)
+	}
+	if err == nil {
 		caller.Config, err = json.Marshal(loaded.Config)
 	}
 	return caller, loaded.Warnings, err
+}
+
+// addServers gives a caller the servers that --mcp names. One hides a configured server of the same name.
+func addServers(caller *messages.Caller, settings *config.Config, specs []string) error {
+	named, err := AdHocServers(specs)
+	servers := map[string]config.MCPServer{}
+	maps.Copy(servers, settings.MCP.Servers)
+	for name, server := range named {
+		if servers[name] = server; os.Getenv(MCPTokenVariable) != "" {
+			caller.Keys["mcp:"+name] = os.Getenv(MCPTokenVariable)
+		}
+	}
+	settings.MCP.Servers = servers
+	return err
 }

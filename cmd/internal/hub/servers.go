@@ -1,4 +1,4 @@
-package cli
+package hub
 
 import (
 	"cmp"
@@ -13,8 +13,8 @@ import (
 	"github.com/troupe-agent/troupe/persistence/config"
 )
 
-// adHocServers reads the values of --mcp. Each server is named after its host or its program.
-func adHocServers(specs []string) (map[string]config.MCPServer, error) {
+// AdHocServers reads the values of --mcp. Each server is named after its host or its program.
+func AdHocServers(specs []string) (map[string]config.MCPServer, error) {
 	servers := map[string]config.MCPServer{}
 	for _, spec := range specs {
 		spec = strings.TrimSpace(spec)
