@@ -31,11 +31,14 @@ func Canonical(value any) ([]byte, error) {
 // Sign returns a compact JWS of the payload's canonical JSON. typ names the format, so
 // that what was signed as one thing never passes as another.
 func (k Key) Sign(typ string, payload any) (string, error) {
+	return signWith(jose.SigningKey{Algorithm: jose.EdDSA, Key: jose.JSONWebKey{Key: *k.private, KeyID: k.Public().ID()}}, typ, payload)
+}
+
+func signWith(key jose.SigningKey, typ string, payload any) (string, error) {
 	canonical, err := Canonical(payload)
 	if err != nil {
 		return "", err
 	}
-	key := jose.SigningKey{Algorithm: jose.EdDSA, Key: jose.JSONWebKey{Key: *k.private, KeyID: k.Public().ID()}}
 	signer, err := jose.NewSigner(key, new(jose.SignerOptions).WithType(jose.ContentType(typ)))
 	if err != nil {
 		return "", err
@@ -50,7 +53,7 @@ func (k Key) Sign(typ string, payload any) (string, error) {
 // Verify checks that a compact JWS is of the format typ and was signed by one of the
 // trusted keys, which it returns. Only then does it decode the payload.
 func Verify(token, typ string, trusted []Public, payload any) (Public, error) {
-	signed, err := parse(token, typ)
+	signed, err := parse(token, typ, jose.EdDSA, ed25519.SignatureSize)
 	if err != nil {
 		return Public{}, err
 	}
@@ -70,18 +73,18 @@ func Verify(token, typ string, trusted []Public, payload any) (Public, error) {
 
 // Peek decodes a compact JWS's payload without verifying it: to find a key that it carries, or to name what is refused.
 func Peek(token, typ string, payload any) error {
-	signed, err := parse(token, typ)
+	signed, err := parse(token, typ, jose.EdDSA, ed25519.SignatureSize)
 	if err != nil {
 		return err
 	}
 	return decode(signed.UnsafePayloadWithoutVerification(), payload)
 }
 
-func parse(token, typ string) (*jose.JSONWebSignature, error) {
+func parse(token, typ string, algorithm jose.SignatureAlgorithm, size int) (*jose.JSONWebSignature, error) {
 	token = strings.TrimSpace(token)
-	signed, err := jose.ParseSignedCompact(token, []jose.SignatureAlgorithm{jose.EdDSA})
-	if err != nil || len(signed.Signatures[0].Signature) != ed25519.SignatureSize {
-		return nil, fmt.Errorf("%w: not a whole compact JWS signed with EdDSA", ErrMalformed)
+	signed, err := jose.ParseSignedCompact(token, []jose.SignatureAlgorithm{algorithm})
+	if err != nil || len(signed.Signatures[0].Signature) != size {
+		return nil, fmt.Errorf("%w: not a whole compact JWS signed with %s", ErrMalformed, algorithm)
 	}
 	// Spare bits would give one signature several spellings.
 	for part := range strings.SplitSeq(token, ".") {

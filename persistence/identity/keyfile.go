@@ -43,10 +43,16 @@ func ReadKey(hexOrPath string) (Key, error) { return read(hexOrPath, parseKey) }
 // ReadPublic reads one public key or more: hex digits, or a file of PEM, a JWK, a JWKS or lines of hex.
 func ReadPublic(hexOrPath string) ([]Public, error) { return read(hexOrPath, ParsePublic) }
 
+// IsHex says whether an argument is taken as a key itself, and not as a path.
+func IsHex(hexOrPath string) bool {
+	digits := strings.TrimPrefix(strings.TrimSpace(hexOrPath), "0x")
+	return len(digits) >= shortestHex && strings.Trim(digits, "0123456789abcdefABCDEF") == ""
+}
+
 // read never repeats hex digits in an error, as they may be a secret.
 func read[K any](hexOrPath string, parse func(string) (K, error)) (key K, err error) {
 	name, text := "given in hex", strings.TrimSpace(hexOrPath)
-	if digits := strings.TrimPrefix(text, "0x"); len(digits) < shortestHex || strings.Trim(digits, "0123456789abcdefABCDEF") != "" {
+	if !IsHex(text) {
 		name = fmt.Sprintf("%q", hexOrPath)
 		text, err = ReadText(hexOrPath, maxKeyFile)
 	}

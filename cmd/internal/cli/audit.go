@@ -1,3 +1,5 @@
 package cli
 
-func auditVerbs() []verb { return nil }
+import "slices"
+
+func auditVerbs() []verb { return slices.Concat(presenceVerbs(), keyVerbs()) }
