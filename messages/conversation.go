@@ -3,6 +3,7 @@ package messages
 import (
 	"encoding/json"
 	"strings"
+	"time"
 )
 
 // Role says who wrote a Message.
@@ -111,4 +112,16 @@ func (u Usage) Plus(other Usage) Usage {
 // PromptTokens is the size of the context that was sent, cached or not.
 func (u Usage) PromptTokens() int64 {
 	return u.InputTokens + u.CacheReadTokens + u.CacheCreationTokens
+}
+
+// PlanUsage is how full a provider said that the account's subscription windows are.
+type PlanUsage struct {
+	Windows []PlanWindow `json:"windows"`
+}
+
+// PlanWindow is one rolling limit of a subscription. A percent of it is a plan point.
+type PlanWindow struct {
+	Name        string    `json:"name"`
+	UsedPercent float64   `json:"used_percent"`
+	ResetsAt    time.Time `json:"resets_at,omitzero"`
 }

@@ -139,7 +139,7 @@ func (o outOfReach) Error() string { return string(o) }
 func (outOfReach) Unwrap() error   { return ErrUnreachable }
 
 func (c *call) reply(draft *Draft, prompt size) Reply {
-	reply := Reply{Message: draft.message(c.route.String()), CutOff: draft.CutOff, DroppedThinking: c.plain}
+	reply := Reply{Message: draft.message(c.route.String()), CutOff: draft.CutOff, Plan: draft.plan, DroppedThinking: c.plain}
 	c.encoder.nameCalls(reply.Message)
 	reply.Estimated = draft.estimate(prompt)
 	reply.Usage = draft.spent(c.route.Facts)

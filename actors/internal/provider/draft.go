@@ -25,6 +25,7 @@ type Draft struct {
 	Filtered bool
 
 	cost  *float64
+	plan  *messages.PlanUsage
 	parts []*Part
 	size  int
 	delta func(messages.Delta)

@@ -97,6 +97,7 @@ func (c *Client) send(request *http.Request, reader *reader) *failure {
 	defer response.Body.Close()
 	var failed *failure
 	if response.StatusCode/100 == 2 {
+		reader.draft.plan = planUsage(response.Header, time.Now())
 		failed = reader.read(response.Body)
 	} else {
 		reader.idle.Reset(min(reader.limit, usageWait))

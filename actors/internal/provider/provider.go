@@ -69,6 +69,8 @@ type Reply struct {
 	// Message has no blocks when the model said nothing.
 	Message *messages.Message
 	Usage   messages.Usage
+	// Plan is nil unless the server sent usage-window headers.
+	Plan *messages.PlanUsage
 	// Estimated is set when the server left out some of Usage.
 	Estimated bool
 	// CutOff is set when the output limit ended the reply.
