@@ -32,6 +32,8 @@ func (s *session) logEvent(event messages.Event) {
 		if body.Attempt > 0 {
 			say(log.SeverityWarn, attribute.Int("troupe.attempt", body.Attempt), attribute.Float64("troupe.wait_s", body.WaitS), s.excerpt("troupe.error", body.Cause))
 		}
+	case messages.Rerouted:
+		say(log.SeverityWarn, attribute.String("troupe.model", body.Model), s.excerpt("troupe.error", body.Cause))
 	case messages.Overflowed:
 		say(log.SeverityWarn, s.excerpt("troupe.error", body.Cause))
 	case messages.MessageQueued:

@@ -36,6 +36,9 @@ func (s *session) applyModel(event messages.Event) {
 		s.endCall(s.at, "", attribute.StringSlice("gen_ai.response.finish_reasons", []string{finishReason(body, event.Message)}))
 	case messages.Overflowed:
 		s.endCall(s.at, "context_overflow", s.excerpt("troupe.error", body.Cause))
+	case messages.Rerouted:
+		s.endCall(s.at, "unreachable", s.excerpt("troupe.error", body.Cause))
+		s.route = body.Model
 	case messages.Stopping:
 		if body.Reason == messages.EndProviderError {
 			s.endCall(s.at, string(body.Reason), s.excerpt("troupe.error", body.Detail))
