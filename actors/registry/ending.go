@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/troupe-agent/troupe/actors/internal/mail"
@@ -22,7 +23,10 @@ const (
 
 func (r *registry) crashed(run *run, actor, cause string) {
 	now := time.Now()
-	run.crashes = append(slices.DeleteFunc(run.crashes, func(at time.Time) bool { return now.Sub(at) > crashWindow }), now)
+	run.crashes = slices.DeleteFunc(run.crashes, func(at time.Time) bool { return now.Sub(at) > crashWindow })
+	if !strings.HasPrefix(actor, "mcp/") { // a server is never fatal to its session
+		run.crashes = append(run.crashes, now)
+	}
 	cause = run.host.Redact(messages.Headline(cause, 300))
 	switch {
 	case run.closing:

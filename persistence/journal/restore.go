@@ -2,6 +2,7 @@ package journal
 
 import (
 	"bufio"
+	"bytes"
 	"compress/gzip"
 	"encoding/json"
 	"errors"
@@ -19,10 +20,12 @@ import (
 )
 
 // backupMark is the comment in the gzip header of a backup. The rest is every
-// session's events, one a line, as in logs.jsonl.
+// session's events, one a line, as in logs.jsonl. Format 2 goes on with every
+// log's records, as in the mirror; a store with no log is written as format 1.
 const (
-	backupKind = "troupe backup "
-	backupMark = backupKind + "1"
+	backupKind         = "troupe backup "
+	backupMark         = backupKind + "1"
+	backupMarkWithLogs = backupKind + "2"
 )
 
 // Backup writes every session to a file that does not exist yet, and counts them.
@@ -30,13 +33,23 @@ func (s *Store) Backup(path string) (int, error) {
 	if _, err := os.Lstat(path); err == nil {
 		return 0, fmt.Errorf("%s already exists; name a new file", path)
 	}
-	keys := s.Keys("")
+	keys, logs := s.Keys(""), s.Logs("")
 	err := replace(path, func(w io.Writer) error {
 		packed := gzip.NewWriter(w)
-		packed.Comment = backupMark
+		if packed.Comment = backupMark; len(logs) > 0 {
+			packed.Comment = backupMarkWithLogs
+		}
 		for _, key := range keys {
 			if err := s.lines(key, 0, func(line []byte) error {
 				_, err := packed.Write(append(line, '\n'))
+				return err
+			}); err != nil {
+				return err
+			}
+		}
+		for _, log := range logs {
+			if err := s.recordLines(log, 0, func(line []byte) error {
+				_, err := packed.Write(appendLogged(nil, log, line))
 				return err
 			}); err != nil {
 				return err
@@ -70,12 +83,16 @@ func Restore(stateDir, path string) (Replaced, error) {
 	if err != nil || !strings.HasPrefix(unpacked.Comment, backupKind) {
 		return Replaced{}, fmt.Errorf("%s is not a backup; `troupe daemon backup FILE` makes one", path)
 	}
-	if unpacked.Comment != backupMark {
+	if unpacked.Comment != backupMark && unpacked.Comment != backupMarkWithLogs {
 		return Replaced{}, fmt.Errorf("%s is a backup in a later format; install a newer troupe", path)
 	}
 	return replaceStore(stateDir, func(s *Store, _ *Replaced) error {
+		s.unmirrored = true
 		if err := s.load(unpacked); err != nil {
 			return fmt.Errorf("cannot restore %s: %w; nothing was changed", path, err)
+		}
+		if err := s.mirrorAll(); err != nil {
+			return err
 		}
 		// A directory that is there may be newer than the backup, and `rebuild` can still use it.
 		for _, key := range s.Keys("") {
@@ -89,7 +106,7 @@ func Restore(stateDir, path string) (Replaced, error) {
 	})
 }
 
-// Rebuild replaces the store with one made from every session's logs.jsonl. A damaged
+// Rebuild replaces the store with one made from every session's logs.jsonl, and the mirror of the logs. A damaged
 // log gives what it holds up to the damage, and a warning. The caller holds the daemon's lock.
 func Rebuild(stateDir string) (Replaced, error) {
 	logs, err := fs.Glob(os.DirFS(stateDir), "repos/*/sessions/*/"+logName)
@@ -113,7 +130,7 @@ func Rebuild(stateDir string) (Replaced, error) {
 				report.Warnings = append(report.Warnings, fmt.Sprintf("%s: %v; the events before that were kept", name, err))
 			}
 		}
-		return nil
+		return s.loadMirror(stateDir, report)
 	})
 }
 
@@ -152,7 +169,7 @@ func replaceStore(stateDir string, fill func(*Store, *Replaced) error) (report R
 	return report, os.Rename(fresh, dir)
 }
 
-// load writes the events of whole sessions, up to the first bad line.
+// load writes the events of whole sessions, and the records of logs, up to the first bad line.
 func (s *Store) load(r io.Reader) (err error) {
 	var batch Batch
 	size := 0
@@ -164,12 +181,19 @@ func (s *Store) load(r io.Reader) (err error) {
 		batch.Events, size = nil, 0
 		return err
 	}
-	defer func() { err = errors.Join(err, flush()) }()
+	records := recordLoader{store: s, last: map[string]int64{}}
+	defer func() { err = errors.Join(err, flush(), records.flush()) }()
 	lines, last := bufio.NewReader(r), int64(0)
 	for number := 1; ; number++ {
 		line, err := lines.ReadBytes('\n')
 		if len(line) == 0 && errors.Is(err, io.EOF) {
 			return nil
+		}
+		if err == nil && bytes.HasPrefix(line, []byte(logMark)) {
+			if err := records.add(line); err != nil {
+				return fmt.Errorf("line %d %w", number, err)
+			}
+			continue
 		}
 		var event messages.Event
 		if err == nil || errors.Is(err, io.EOF) {

@@ -45,6 +45,9 @@ type Store struct {
 	dir   string
 	id    os.FileInfo
 	space space
+	// mirror is opened by the first record, unless the store is being filled from it.
+	mirror     *os.File
+	unmirrored bool
 }
 
 // Dir is where a state directory keeps its journal.
@@ -137,6 +140,7 @@ func (s *Store) checkFormat() error {
 // Close releases the store. Every write is already synced, so it skips Badger's
 // final flush when that would not fit, or would land in a directory that replaced ours.
 func (s *Store) Close() error {
+	_ = s.mirror.Close() // it may never have been opened
 	if now, err := os.Stat(s.dir); err == nil && os.SameFile(now, s.id) && s.space.check(0) == nil {
 		return s.db.Close()
 	}

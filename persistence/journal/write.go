@@ -103,6 +103,9 @@ func (s *Store) commit(entries []entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
+	if err := s.copyOut(entries); err != nil {
+		return err
+	}
 	return s.db.Update(func(txn *badger.Txn) (err error) {
 		for _, e := range entries {
 			if e.remove {

@@ -79,7 +79,7 @@ func (c *chatCommand) askLines(ctx context.Context, a *app) error {
 		case "/exit", "/quit":
 			return nil
 		default:
-			if err := c.ask(ctx, a, question); err != nil {
+			if err := c.ask(ctx, a, question); err != nil && !errors.Is(err, exit(messages.ExitOK)) {
 				return err
 			}
 		}
