@@ -44,7 +44,7 @@ func (d *Daemon) plant(life context.Context, upgraded bool) operator.Desk {
 	wiring := registry.Wiring{Root: d.root, Ledger: ledger, Grow: grow, Upgraded: upgraded}
 	desk.Registry = d.root.Spawn("registry", registry.New(life, wiring))
 	desk.Docker = d.root.Spawn("docker", container.New(container.Wiring{Root: d.root, Ledger: ledger, Registry: desk.Registry}))
-	for _, plant := range []func(*operator.Desk){d.plantCapabilities, d.plantAudit, d.plantGateways, d.plantDevice, d.plantMachines, d.plantTelemetry} {
+	for _, plant := range []func(*operator.Desk){d.plantCapabilities, d.plantAudit, d.plantGateways, d.plantDevice, d.plantMachines} {
 		plant(&desk)
 	}
 	return desk

@@ -148,6 +148,8 @@ type ModelReplied struct {
 	CutOff bool  `json:"cut_off,omitempty"`
 	// ContextWindow is the model's, or 0 when it is unknown.
 	ContextWindow int64 `json:"context_window,omitempty"`
+	// Plan is set when the provider sent usage-window headers.
+	Plan *PlanUsage `json:"plan_usage,omitempty"`
 }
 
 // ApprovalAsked blocks the session until an ApprovalAnswered.

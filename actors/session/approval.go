@@ -79,7 +79,8 @@ func (s step) approve(asked messages.Approval) (next move, decided, approved boo
 		asked.ID = fmt.Sprintf("a%d", s.Approvals+1)
 		return record(messages.ApprovalAsked{Approval: asked}), false, false
 	case open.Queued:
-		return stop(messages.EndPaused, "%s waits for a decision: see `troupe hitl list`, then `troupe resume %s`", open.Tool, s.View.SessionID), false, false
+		return stop(messages.EndPaused, "%s waits for a decision: `troupe hitl approve %s` or `troupe hitl deny %[2]s`, then `troupe resume %s`",
+			open.Tool, s.View.QueuedID(open.ID), s.View.SessionID), false, false
 	case away != messages.AwayWait:
 		return record(messages.ApprovalAnswered{ID: open.ID, Approved: away == messages.AwayApprove, Source: "away"}), false, false
 	}

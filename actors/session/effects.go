@@ -63,7 +63,7 @@ func (c callModel) run(ctx, interrupt context.Context, with *Wiring) []messages.
 		return append(spent(reply.Usage), stop(messages.EndProviderError, "%v", err).events...)
 	}
 	events := []messages.Event{{
-		Body:    messages.ModelReplied{Usage: reply.Usage, CutOff: reply.CutOff, ContextWindow: with.Route.Facts.ContextWindow},
+		Body:    messages.ModelReplied{Usage: reply.Usage, CutOff: reply.CutOff, ContextWindow: with.Route.Facts.ContextWindow, Plan: reply.Plan},
 		Message: reply.Message,
 	}}
 	if reply.Warning != "" {

@@ -4,12 +4,16 @@
 package session
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
+	"time"
 
 	"github.com/troupe-agent/troupe/actors/internal/crew"
 	"github.com/troupe-agent/troupe/actors/internal/directives"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/actors/internal/presence"
 	"github.com/troupe-agent/troupe/actors/internal/provider"
 	"github.com/troupe-agent/troupe/actors/internal/tools"
 	"github.com/troupe-agent/troupe/messages"
@@ -47,8 +51,12 @@ func (w *Wiring) policyFor(s *state) policy {
 	}
 	p.review, p.servers = config.Review, len(w.Servers) > 0
 	p.tools.Remote, p.tools.Loaded = s.Outside.Tools, s.Outside.Loaded
+	p.tools.Delegated = w.delegated() == nil
 	p.checkSpec = func(spec string) error {
 		_, err := crew.Members(w.Host, spec, w.Start.Model)
+		if messages.OnDevice(w.Start.Mode) {
+			return cmp.Or(w.delegated(), err) // it may have expired since the tool was offered
+		}
 		return err
 	}
 	p.offered = p.tools.Offered()
@@ -57,6 +65,14 @@ func (w *Wiring) policyFor(s *state) policy {
 	}
 	p.room = roomFor(config.Compaction, w.Route.Facts.ContextWindow, fixed)
 	return p
+}
+
+// delegated says why the device agent may not start subagents, if it may not.
+func (w *Wiring) delegated() error {
+	if !messages.OnDevice(w.Start.Mode) {
+		return errors.ErrUnsupported
+	}
+	return presence.Valid(w.Host, time.Now())
 }
 
 // witnessed says whether the session's steps go to the audit actor.

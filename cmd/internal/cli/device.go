@@ -102,7 +102,15 @@ func (c *doCommand) run(ctx context.Context, a *app) (err error) {
 	}
 	err = a.startOnDevice(ctx, request)
 	if c.JSON && a.executed.SessionID != "" {
-		return cmp.Or(printJSON(a.executed), err)
+		result := struct {
+			messages.View
+			// QueuedID is what `troupe hitl approve` takes.
+			QueuedID string `json:"queued_id,omitempty"`
+		}{View: a.executed}
+		if queued := result.Approval; queued != nil {
+			result.QueuedID = result.View.QueuedID(queued.ID)
+		}
+		return cmp.Or(printJSON(result), err)
 	}
 	return err
 }
