@@ -1,6 +1,15 @@
 package actors
 
-import "github.com/troupe-agent/troupe/actors/internal/operator"
+import (
+	"github.com/troupe-agent/troupe/actors/a2a"
+	"github.com/troupe-agent/troupe/actors/inbox"
+	"github.com/troupe-agent/troupe/actors/internal/operator"
+	"github.com/troupe-agent/troupe/actors/jobs"
+)
 
-// plantDevice adds the device's inboxes and jobs to the tree and the routes.
-func (d *Daemon) plantDevice(*operator.Desk) {}
+// plantDevice adds the device's inboxes, A2A tasks and jobs to the routes. Their actors join the tree on first use.
+func (d *Daemon) plantDevice(desk *operator.Desk) {
+	inbox.Route(d.routes, d.root, desk.Ledger)
+	a2a.Route(d.routes, d.root, desk.Ledger)
+	jobs.Route(d.routes, d.root, desk.Ledger)
+}

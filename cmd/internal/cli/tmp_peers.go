@@ -1,0 +1,4 @@
+package cli
+
+func a2aVerbs() []verb { return nil }
+func jobVerbs() []verb { return nil }
