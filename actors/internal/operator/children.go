@@ -25,7 +25,7 @@ func forChild(parent *host.Host, mode string) *host.Host {
 	settings.Review.When, settings.Harness.Parallel.Tool = "never", false
 	settings.Git.AutoMerge, settings.Git.CommitPerTurn, settings.Git.Control = false, true, "troupe"
 	if mode != messages.ModeRun {
-		settings.Harness.MaxTurns = settings.Review.MaxTurns
+		settings.Harness.MaxTurns, settings.MCP.Servers = settings.Review.MaxTurns, nil
 		settings.Sandbox.RunCommands = strings.Replace(settings.Sandbox.RunCommands, "ask", "deny", 1)
 	}
 	return h
@@ -57,6 +57,9 @@ func (d Desk) startChild(ctx context.Context, parent *host.Host, child crew.Chil
 	}
 	session := l.newSession(child.ID, command)
 	session.Parent, session.StartSHA = child.Parent.SessionID, child.Parent.TipSHA
+	if child.Parent.Mode == messages.ModeChat || child.Parent.Mode == messages.ModeDo {
+		return l.startSession(ctx, command, session, nil) // it only reads, in a directory that may be no repository
+	}
 	from := originOf(&child.Parent, child.Parent.TipSHA)
 	return l.startSession(ctx, command, session, &from)
 }
