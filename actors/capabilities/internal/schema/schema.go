@@ -1,0 +1,100 @@
+// Package schema owns a capability's JSON Schemas: what one may hold, and checking values against it.
+package schema
+
+import (
+	"encoding/json"
+	"errors"
+	"maps"
+	"math"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/troupe-agent/troupe/actors/capabilities/internal/value"
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// Schema is a compiled schema.
+type Schema struct {
+	// JSON is the schema as it was written.
+	JSON     json.RawMessage
+	resolved *jsonschema.Resolved
+}
+
+// Fault is what is wrong with a schema, and the keys that lead there.
+type Fault struct {
+	Path []string
+	Text string
+}
+
+func (f *Fault) Error() string { return strings.TrimPrefix(strings.Join(f.Path, ".")+": ", ": ") + f.Text }
+
+// Compile refuses a schema that reaches outside itself, or that validation could never finish with.
+func Compile(written any) (*Schema, *Fault) {
+	if fault := inspect(written); fault != nil {
+		return nil, fault
+	}
+	resolved, err := resolve(inKnownDraft(written))
+	if err != nil {
+		return nil, locate(written, err)
+	}
+	return &Schema{JSON: value.Encode(written), resolved: resolved}, nil
+}
+
+// Read is Compile for a schema that is still text.
+func Read(text []byte) (*Schema, error) {
+	written, err := value.Decode(text)
+	if err != nil {
+		return nil, err
+	}
+	compiled, fault := Compile(written)
+	if fault != nil {
+		return nil, fault
+	}
+	return compiled, nil
+}
+
+func resolve(written any) (*jsonschema.Resolved, error) {
+	var parsed jsonschema.Schema
+	if err := json.Unmarshal(value.Encode(written), &parsed); err != nil {
+		return nil, err
+	}
+	return parsed.Resolve(nil)
+}
+
+// inKnownDraft reads the drafts up to 07 as 07, and every other as 2020-12.
+func inKnownDraft(written any) any {
+	keywords, _ := written.(map[string]any)
+	draft, named := keywords["$schema"].(string)
+	if !named {
+		return written
+	}
+	keywords = maps.Clone(keywords)
+	if delete(keywords, "$schema"); strings.Contains(draft, "/draft-0") {
+		keywords["$schema"] = "http://json-schema.org/draft-07/schema#"
+	}
+	return keywords
+}
+
+// Check says where a value departs from the schema.
+func (s *Schema) Check(v any) error {
+	err := s.resolved.Validate(value.Map(v, func(leaf any) any {
+		number, ok := leaf.(json.Number)
+		if !ok {
+			return leaf
+		}
+		near, _ := number.Float64() // the validator holds the schema's own numbers this way too
+		return max(min(near, math.MaxFloat64), -math.MaxFloat64)
+	}))
+	if err == nil {
+		return nil
+	}
+	where, text := "", err.Error()
+	for strings.HasPrefix(text, "validating ") {
+		where, text, _ = strings.Cut(strings.TrimPrefix(text, "validating "), ": ")
+	}
+	if where = strings.TrimLeft(strings.NewReplacer("/properties/", ".", "/items", "[]").Replace(where), "."); where != "root" && where != "" {
+		text = where + ": " + text
+	}
+	return errors.New(messages.Headline(strings.Join(strings.Fields(text), " "), 400))
+}
