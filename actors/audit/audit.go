@@ -1,0 +1,196 @@
+// Package audit owns the actor that keeps the device's two signed logs: the audit trail
+// and the approval queue. It derives both from the sessions' own journals, and each
+// record names its event, so that a kill at any point loses none and doubles none.
+package audit
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/troupe-agent/troupe/actors/internal/mail"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/identity"
+	"github.com/troupe-agent/troupe/persistence/journal"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+const (
+	pageBytes = 1 << 20
+	// keptReaders is how many sessions stay folded in memory before those that have ended are let go.
+	keptReaders = 256
+)
+
+// New returns the audit actor. It opens nothing until it is first asked, and a crash costs only a replay.
+func New(ledger mail.Ledger) supervisor.Producer {
+	return func(self *supervisor.Self) supervisor.Actor { return &keeper{ctx: self.Context(), ledger: ledger} }
+}
+
+type keeper struct {
+	ctx    context.Context
+	ledger mail.Ledger
+	// The rest is nil until it is needed, and again after a write has failed.
+	trail, queue *book
+	// readers are by a session's UID. read has the last event read of those that were let go.
+	readers map[string]*reader
+	read    map[string]int64
+}
+
+// survey asks for both logs' heads, once they have every session's events.
+type survey struct {
+	messages.Reply[map[string]end]
+}
+
+// end is where a log ends, and the signed head that says so.
+type end struct {
+	records int64
+	head    json.RawMessage
+}
+
+func (k *keeper) Receive(message any) {
+	switch message := message.(type) {
+	case *mail.Witness:
+		message.Respond(messages.Done{}, k.witness(message.Key))
+	case *survey:
+		if err := k.witness(""); err != nil {
+			message.Respond(nil, err)
+			return
+		}
+		message.Respond(map[string]end{messages.AuditTrail: {k.trail.sealedAt, k.trail.sealed}, messages.AuditQueue: {k.queue.sealedAt, k.queue.sealed}}, nil)
+	case *messages.ListQueued:
+		if err := k.witness(""); err != nil {
+			message.Respond(nil, err)
+			return
+		}
+		message.Respond(k.waiting(), nil)
+	default:
+		supervisor.Unexpected(message)
+	}
+}
+
+// witness catches up on one session, or with no key on all.
+func (k *keeper) witness(key string) error {
+	err := k.open()
+	switch {
+	case err != nil:
+	case key == "":
+		err = k.sweep()
+	default:
+		var view messages.View
+		if view, err = k.ledger.View(key); err == nil {
+			err = k.catchUp(&view)
+		}
+	}
+	if err == nil {
+		err = errors.Join(k.queue.seal(), k.trail.seal())
+	}
+	if err != nil {
+		*k = keeper{ctx: k.ctx, ledger: k.ledger}
+	}
+	return err
+}
+
+func (k *keeper) open() error {
+	if k.queue != nil {
+		return nil
+	}
+	key, err := identity.Device(k.ledger.StateDir)
+	if err != nil {
+		return err
+	}
+	if k.trail, err = openBook(k.ctx, k.ledger, key, messages.AuditTrail); err != nil {
+		return err
+	}
+	k.readers, k.read = map[string]*reader{}, map[string]int64{}
+	k.queue, err = openBook(k.ctx, k.ledger, key, messages.AuditQueue)
+	return err
+}
+
+func (k *keeper) sweep() error {
+	var behind []messages.View
+	for _, key := range k.ledger.Keys("") {
+		// A session whose journal is damaged must not keep the others' records from being read.
+		if view, err := k.ledger.View(key); err == nil && k.isBehind(&view) {
+			behind = append(behind, view)
+		}
+	}
+	slices.SortFunc(behind, func(a, b messages.View) int { return a.UpdatedAt.Compare(b.UpdatedAt) })
+	for _, view := range behind {
+		if err := k.catchUp(&view); err != nil {
+			return err
+		}
+	}
+	return k.withdrawOrphans()
+}
+
+func (k *keeper) isBehind(view *messages.View) bool {
+	uid, scope := view.UID(), view.Options.Scope
+	witnessed := scope.Audit || scope.HITL || k.trail.Cursors[uid] > 0 || k.queue.Cursors[uid] > 0
+	return witnessed && view.Seq > max(k.trail.Cursors[uid], k.read[uid])
+}
+
+// catchUp reads a session from its start if it has no reader, and the cursors say which rows are new.
+// The queue is written first, so a session that the trail has whole is whole in both.
+func (k *keeper) catchUp(view *messages.View) error {
+	uid := view.UID()
+	r := k.readers[uid]
+	if r == nil {
+		if len(k.readers) >= keptReaders {
+			maps.DeleteFunc(k.readers, func(_ string, r *reader) bool { return !r.view.Live })
+		}
+		r = new(reader)
+		k.readers[uid] = r
+	}
+	for r.view.Seq < view.Seq {
+		events, err := k.ledger.Page(view.Key(), r.view.Seq, pageBytes)
+		if err != nil || len(events) == 0 {
+			return err
+		}
+		var steps, calls []messages.AuditRow
+		for _, event := range events {
+			step, call := r.read(event)
+			if step.Type != "" && event.Seq > k.trail.Cursors[r.uid] {
+				steps = append(steps, step)
+			}
+			if call.Type != "" && event.Seq > k.queue.Cursors[r.uid] {
+				calls = append(calls, call)
+			}
+		}
+		if err := k.queue.append(k.ctx, calls); err != nil {
+			return err
+		}
+		if err := k.trail.append(k.ctx, steps); err != nil {
+			return err
+		}
+		k.read[uid] = r.view.Seq
+	}
+	return nil
+}
+
+// withdrawOrphans closes the queued calls of sessions that were removed.
+func (k *keeper) withdrawOrphans() error {
+	var rows []messages.AuditRow
+	for _, row := range k.waiting() {
+		view, err := k.ledger.View(messages.SessionKey(row.SessionID, row.RepoID))
+		if errors.Is(err, journal.ErrNotFound) || err == nil && view.UID() != row.SessionUID {
+			row.Sig, row.TS, row.EventSeq, row.Arguments = "", time.Now().UTC(), 0, ""
+			row.Type, row.Status, row.Text = "call."+withdrawn, withdrawn, "its session was removed"
+			rows = append(rows, row)
+		}
+	}
+	return k.queue.append(k.ctx, rows)
+}
+
+func (k *keeper) waiting() []messages.AuditRow {
+	rows := []messages.AuditRow{}
+	for _, seq := range slices.Sorted(maps.Values(k.queue.Pending)) {
+		var row messages.AuditRow
+		if json.Unmarshal(k.queue.line(seq), &row) == nil && k.queue.Pending[row.ID] == seq {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}

@@ -1,0 +1,100 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// AuditLog names one of the signed logs.
+func AuditLog(log string) string {
+	if log == messages.AuditQueue {
+		return "approval queue"
+	}
+	return "audit trail"
+}
+
+// AuditCheck sums up a log that verified.
+func AuditCheck(check messages.AuditCheck) string {
+	return fmt.Sprintf("%s, %s, signed by %s at %s", AuditLog(check.Log), Count(int(check.Records), "record"), check.KeyID, check.SignedAt.Format(time.RFC3339))
+}
+
+// AuditRow is a record of the trail on one line, or in full with its texts below.
+func AuditRow(row *messages.AuditRow, full bool) string {
+	head := fmt.Sprintf("%5d  ", row.Seq) + columns(row.TS.Format(time.RFC3339), row.SessionID, attribution(row), row.Type, row.ID, row.Tool, row.Mode, row.Model, row.Status, row.Source, row.Dir)
+	if !full {
+		return strings.TrimRight(head+"  "+Line(messages.Headline(cmp.Or(row.Text, row.Thinking, row.Arguments), 120)), " ")
+	}
+	return head + quoted("thinking", Plain(row.Thinking)) + quoted("text", Plain(row.Text)) + quoted("arguments", Plain(row.Arguments))
+}
+
+// QueuedCall is a record of the approval queue. A call that waits has all of its arguments below it.
+func QueuedCall(row *messages.AuditRow) string {
+	head := columns(row.ID, cmp.Or(row.Status, row.Type), row.Tool, row.TS.Format(time.RFC3339), row.SessionID, attribution(row), row.Dir)
+	if row.Arguments == "" {
+		return head + quoted("why", Plain(row.Text))
+	}
+	return head + arguments(row.Arguments)
+}
+
+// arguments lists every member in the order written, so that a repeated one is seen too.
+func arguments(object string) (text string) {
+	members := json.NewDecoder(strings.NewReader(object))
+	if opening, _ := members.Token(); opening != json.Delim('{') || !json.Valid([]byte(object)) {
+		return quoted("arguments", exact(object))
+	}
+	for members.More() {
+		name, _ := members.Token() // the text is valid
+		var value json.RawMessage
+		_ = members.Decode(&value)
+		var shown string
+		if json.Unmarshal(value, &shown) != nil || shown == "" {
+			shown = string(value)
+		}
+		text += quoted(Line(exact(fmt.Sprint(name))), exact(shown))
+	}
+	return text
+}
+
+// exact spells out whatever would not be seen, as someone is about to approve the text.
+func exact(text string) string {
+	var shown strings.Builder
+	for _, r := range text {
+		if r == '\n' || r == '\t' || unicode.IsPrint(r) {
+			shown.WriteRune(r)
+		} else {
+			shown.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return shown.String()
+}
+
+// quoted puts a bar before each further line of a text, which then cannot pose as a record or a label.
+func quoted(label, text string) string {
+	if text == "" {
+		return ""
+	}
+	return "\n    " + label + ": " + strings.ReplaceAll(text, "\n", "\n      | ")
+}
+
+func attribution(row *messages.AuditRow) string {
+	var ids []string
+	if row.WorkspaceID != "" {
+		ids = append(ids, "workspace="+row.WorkspaceID)
+	}
+	if row.CleanroomID != "" {
+		ids = append(ids, "cleanroom="+row.CleanroomID)
+	}
+	return strings.Join(ids, " ")
+}
+
+func columns(cells ...string) string {
+	return Line(strings.Join(slices.DeleteFunc(cells, func(cell string) bool { return cell == "" }), "  "))
+}
