@@ -199,6 +199,24 @@ var _ = Describe("The device's own trail", func() {
 		w.OK("audit", "verify", "--allow-cuts")
 	})
 
+	It("comes whole through a rebuild and a restore, unless the backup is older than it", func() {
+		w := audited()
+		w.OK("audit", "verify")
+		w.OK("daemon", "backup", "early")
+		w.OK("do", "more")
+		trail := rows(w, "audit", "show")
+		w.OK("daemon", "backup", "late")
+		for _, args := range [][]string{{"daemon", "rebuild"}, {"daemon", "restore", "late"}} {
+			w.OK("daemon", "stop")
+			w.OK(args...)
+			w.OK("audit", "verify")
+			Expect(rows(w, "audit", "show")).To(Equal(trail))
+		}
+		w.OK("daemon", "stop")
+		w.OK("daemon", "restore", "early")
+		Expect(fails(w)).To(ContainSubstring("the journal ended at record 9, and 18 had been signed"))
+	})
+
 	It("takes a head that a kill left behind the journal for no loss", func() {
 		w := audited()
 		w.OK("audit", "verify")

@@ -1,6 +1,7 @@
 package presence_test
 
 import (
+	"context"
 	"encoding/base64"
 	"encoding/json"
 	"io/fs"
@@ -176,11 +177,11 @@ var _ = Describe("A delegation", func() {
 
 	It("decides whether a mission has the parallel tool", func() {
 		parallel := scripted.Use("parallel", map[string]string{"task": "look around"})
-		device.Serve(func(request scripted.Request) (scripted.Reply, error) {
+		device.Serve(func(_ context.Context, request scripted.Request) scripted.Reply {
 			if strings.Contains(string(request.Body), "fan out") && len(request.Results()) == 0 {
-				return parallel, nil
+				return parallel
 			}
-			return scripted.Finish("seen"), nil
+			return scripted.Finish("seen")
 		})
 		pin()
 		children := func() []string {

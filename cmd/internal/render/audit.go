@@ -10,6 +10,8 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/tidwall/gjson"
+
 	"github.com/troupe-agent/troupe/messages"
 )
 
@@ -41,26 +43,35 @@ func QueuedCall(row *messages.AuditRow) string {
 	if row.Arguments == "" {
 		return head + quoted("why", Plain(row.Text))
 	}
-	return head + arguments(row.Arguments)
+	var text strings.Builder
+	text.WriteString(head)
+	if row.Tool == "run_capability" {
+		text.WriteString(quoted("request", exact(row.Text))) // its arguments do not say what is sent where
+	}
+	arguments(&text, "", gjson.Parse(row.Arguments), argumentDepth)
+	return text.String()
 }
 
+// argumentDepth reaches the strings of apply_edit's edits. What lies deeper is shown as JSON.
+const argumentDepth = 3
+
 // arguments lists every member in the order written, so that a repeated one is seen too.
-func arguments(object string) (text string) {
-	members := json.NewDecoder(strings.NewReader(object))
-	if opening, _ := members.Token(); opening != json.Delim('{') || !json.Valid([]byte(object)) {
-		return quoted("arguments", exact(object))
+func arguments(text *strings.Builder, path string, value gjson.Result, depth int) {
+	members := 0
+	if value.Type == gjson.JSON && depth > 0 {
+		value.ForEach(func(name, member gjson.Result) bool {
+			members++
+			arguments(text, path+"."+name.String(), member, depth-1)
+			return true
+		})
 	}
-	for members.More() {
-		name, _ := members.Token() // the text is valid
-		var value json.RawMessage
-		_ = members.Decode(&value)
-		var shown string
-		if json.Unmarshal(value, &shown) != nil || shown == "" {
-			shown = string(value)
+	if members == 0 {
+		shown := value.Raw
+		if value.Str != "" {
+			_ = json.Unmarshal([]byte(value.Raw), &shown) // as the tool will read it
 		}
-		text += quoted(Line(exact(fmt.Sprint(name))), exact(shown))
+		text.WriteString(quoted(cmp.Or(Line(exact(strings.TrimPrefix(path, "."))), "arguments"), exact(shown)))
 	}
-	return text
 }
 
 // exact spells out whatever would not be seen, as someone is about to approve the text.
