@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/troupe-agent/troupe/actors/internal/host"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/mcpclient"
 	"github.com/troupe-agent/troupe/actors/internal/tools"
@@ -160,7 +161,7 @@ func (k *keeper) connect(next *attempt) (offer mail.Offer) {
 		offer.Warnings = []string{fmt.Sprintf("it did not start, so its tools are missing: %v", next.err)}
 	}
 	for i, warning := range offer.Warnings {
-		offer.Warnings[i] = k.redact("MCP server " + k.server.Name + ": " + warning)
+		offer.Warnings[i] = redact(h, k.server, "MCP server "+k.server.Name+": "+warning)
 	}
 	return offer
 }
@@ -183,7 +184,7 @@ func (k *keeper) call(request *mail.CallTool) {
 		defer cancel()
 		defer context.AfterFunc(k.open, cancel)()
 		result := k.carry(ctx, next, request)
-		result.Text = tools.Clip(k.redact(result.Text))
+		result.Text = tools.Clip(redact(k.session.Host, k.server, result.Text))
 		request.Respond(result, nil)
 		return nil
 	})
@@ -233,9 +234,9 @@ func (k *keeper) carry(ctx context.Context, next *attempt, request *mail.CallToo
 	return result
 }
 
-func (k *keeper) redact(text string) string {
-	if token := k.server.BearerToken(k.session.Host); len(token) >= 8 {
+func redact(h *host.Host, server mcpclient.Server, text string) string {
+	if token := server.BearerToken(h); len(token) >= 8 {
 		text = strings.ReplaceAll(text, token, "[redacted]")
 	}
-	return k.session.Host.Redact(text)
+	return h.Redact(text)
 }

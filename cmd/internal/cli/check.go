@@ -88,13 +88,8 @@ func (c *checkup) section(ctx context.Context, name string) error {
 		return c.roles(ctx, loaded)
 	case name == "verify":
 		return c.gate(ctx, loaded)
-	case len(loaded.MCP.Servers) == 0:
-		c.pass("no servers are configured")
 	}
-	for _, server := range slices.Sorted(maps.Keys(loaded.MCP.Servers)) {
-		c.note(server + " is configured, but MCP servers have no effect in this version")
-	}
-	return nil
+	return c.servers(ctx, loaded.MCP.Servers)
 }
 
 func (c *checkup) roles(ctx context.Context, loaded *config.Loaded) error {

@@ -1,0 +1,212 @@
+package gateway
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/troupe-agent/troupe/actors/internal/directives"
+	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/actors/internal/operator"
+	"github.com/troupe-agent/troupe/actors/internal/tools"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/supervisor"
+)
+
+const (
+	listed   = 50
+	maxWaitS = 600
+)
+
+// row is a session in a list, and shown one on its own. The names are those of `sessions show --json`.
+type row struct {
+	SessionID       string  `json:"session_id"`
+	Mode            string  `json:"mode"`
+	ParentID        *string `json:"parent_id"`
+	TaskLine        string  `json:"task_line"`
+	Live            bool    `json:"live"`
+	Status          string  `json:"status"`
+	OperatorBlocked bool    `json:"operator_blocked"`
+}
+
+type shown struct {
+	row
+	StopReason *messages.EndReason `json:"stop_reason"`
+	ExitCode   *int                `json:"exit_code"`
+	Detail     string              `json:"detail"`
+	EndSummary string              `json:"end_summary"`
+	Turn       int                 `json:"turn"`
+	Gate       messages.GateWord   `json:"gate"`
+	Branch     string              `json:"branch"`
+	Workspace  string              `json:"workspace"`
+	Commits    int                 `json:"commits"`
+	Usage      messages.Usage      `json:"usage"`
+	Approval   *messages.Approval  `json:"approval"`
+}
+
+func rowOf(v *messages.View) row {
+	return row{SessionID: v.SessionID, Mode: v.Mode, ParentID: v.ParentID, TaskLine: v.TaskLine, Live: v.Live, Status: v.Status, OperatorBlocked: v.OperatorBlocked}
+}
+
+func describe(v *messages.View) (tools.Result, error) {
+	const longest = 8000 // so that the whole is never cut, and stays JSON
+	short := func(text string) string {
+		if len(text) > longest {
+			return strings.ToValidUTF8(text[:longest], "") + "…"
+		}
+		return text
+	}
+	whole := shown{
+		row: rowOf(v), StopReason: v.StopReason, ExitCode: v.ExitCode, Detail: short(v.Detail), EndSummary: short(v.EndSummary),
+		Turn: v.Turn, Gate: v.Gate, Branch: v.Branch, Workspace: v.Workspace, Commits: v.Commits, Usage: v.Usage,
+	}
+	if v.Approval != nil {
+		whole.Approval = &messages.Approval{ID: v.Approval.ID, CallID: v.Approval.CallID, Prompt: short(v.Approval.Prompt)}
+	}
+	return asJSON(whole)
+}
+
+func asJSON(value any) (tools.Result, error) {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return tools.Result{Text: strings.TrimSpace(text.String())}, err
+}
+
+// order returns the run that a client asks for. All that bears on policy is the gateway's own, and approvals wait for the operator.
+func (g *gateway) order(call *tools.StartSession) (*messages.Run, error) {
+	run := &messages.Run{
+		Caller: g.Caller, Options: g.Options, Launcher: messages.Launcher{ID: rand.Text(), Detached: true, Away: messages.AwayWait},
+		Mode: cmp.Or(call.Mode, messages.ModeRun), Task: call.Task, Worktree: call.Worktree,
+	}
+	switch {
+	case !slices.Contains([]string{messages.ModeRun, messages.ModePlan, messages.ModeAsk}, run.Mode):
+		return nil, fmt.Errorf("there is no mode %q; choose run, plan or ask", messages.Headline(run.Mode, 40))
+	case run.Mode != messages.ModeAsk && g.Caller.CommonDir == "":
+		return nil, errors.New("the workspace is not the top of a git repository, so only the mode ask can start here")
+	case run.Mode != messages.ModeRun && run.Worktree:
+		return nil, errors.New("only a run has a worktree; leave that out")
+	case call.IncludeChanges && run.Mode == messages.ModeRun && g.host.Config.Git.DirtyTree == "ask":
+		run.Options.DirtyTree = "include"
+	}
+	return run, nil
+}
+
+func (f front) launched(ctx context.Context, from supervisor.Incoming, command *messages.GatewayLaunched) (messages.GatewayResult, error) {
+	g, err := f.open(ctx, from, command.Gateway)
+	if err != nil {
+		return messages.GatewayResult{}, err
+	}
+	if command.Failure != "" {
+		return g.answer(ctx, command.CallID, tools.Result{}, errors.New(command.Failure)), nil
+	}
+	view, err := f.desk.Ledger.View(command.Key)
+	if err != nil {
+		return messages.GatewayResult{}, err
+	}
+	result, err := describe(&view)
+	return g.answer(ctx, command.CallID, result, err), nil
+}
+
+func (g *gateway) list() (tools.Result, error) {
+	rows := []row{}
+	for _, key := range g.desk.Ledger.Recent(g.host.RepoID(), listed) {
+		if view, err := g.desk.Ledger.View(key); err == nil { // one may just have been removed
+			rows = append(rows, rowOf(&view))
+		}
+	}
+	return asJSON(struct {
+		Sessions []row `json:"sessions"`
+	}{rows})
+}
+
+// find returns a session of this repository, and says nothing of any other's.
+func (g *gateway) find(id string) (messages.View, error) {
+	if id = strings.TrimSpace(id); id != "" && !strings.Contains(id, "@") {
+		if view, err := g.desk.Ledger.View(messages.SessionKey(id, g.host.RepoID())); err == nil {
+			return view, nil
+		}
+	}
+	return messages.View{}, fmt.Errorf("this repository has no session %q; list_sessions gives the ids", messages.Headline(id, 80))
+}
+
+func (g *gateway) show(interrupt context.Context, call *tools.ShowSession) (tools.Result, error) {
+	waiting, cancel := context.WithTimeout(interrupt, host.Seconds(min(call.WaitS, maxWaitS)))
+	defer cancel()
+	for {
+		view, err := g.find(call.SessionID)
+		if err != nil {
+			return tools.Result{}, err
+		}
+		if !view.Live || view.OperatorBlocked || waiting.Err() != nil || g.desk.Ledger.Await(waiting, view.Key(), view.Seq) != nil {
+			return describe(&view)
+		}
+	}
+}
+
+func (g *gateway) steer(ctx context.Context, call *tools.SteerSession) (tools.Result, error) {
+	view, err := g.find(call.SessionID)
+	if err != nil {
+		return tools.Result{}, err
+	}
+	if name, _ := directives.Parse(call.Text); name != "" {
+		return tools.Result{}, fmt.Errorf("/%s is the operator's to give; say it in plain words", name)
+	}
+	if how := g.looser(&view); how != "" && view.Live {
+		return tools.Result{}, fmt.Errorf("session %s may do more than this server allows (%s), so only the operator can steer it", view.SessionID, how)
+	}
+	err = operator.Sessions{Desk: g.desk}.Steer(ctx, &messages.Steer{Key: view.Key(), RequestID: rand.Text(), Text: call.Text, Now: call.Now})
+	return tools.Result{Text: "Session " + view.SessionID + " has the instruction."}, err
+}
+
+// looser says how a session may do what the gateway's clients may not, who could otherwise have it done by steering.
+func (g *gateway) looser(view *messages.View) string {
+	options := view.Options
+	switch {
+	case options.DisableSandbox && !g.Options.DisableSandbox:
+		return "its sandbox is off"
+	case options.Preset != "" || len(options.MCP) > 0 || !slices.Equal(options.ConfigFiles, g.Options.ConfigFiles):
+		return "it has settings of its own"
+	case g.Options.NoCommands && !options.NoCommands:
+		return "it can run commands"
+	case g.asksNothing(view):
+		return ""
+	case options.AutoApprove || view.Launcher.Away == messages.AwayApprove:
+		return "it approves its own calls"
+	}
+	granted := false
+	err := g.desk.Ledger.Replay(view.Key(), 0, func(event messages.Event) {
+		answer, _ := event.Body.(messages.ApprovalAnswered)
+		granted = granted || answer.Approved && answer.Standing
+	})
+	if granted || err != nil {
+		return "the operator gave it a standing approval"
+	}
+	return ""
+}
+
+// asksNothing says whether a session that the gateway started would need no approval for any tool that this one has.
+func (g *gateway) asksNothing(view *messages.View) bool {
+	asks := g.host.Config.Sandbox.RunCommands == "ask" || slices.Contains(view.UsableTools, tools.NameFindCapability)
+	for _, server := range g.host.Config.MCP.Servers {
+		asks = asks || server.Enabled && server.Approve == "ask"
+	}
+	return g.policy.Trusting || !asks
+}
+
+func (g *gateway) stop(ctx context.Context, call *tools.StopSession) (tools.Result, error) {
+	view, err := g.find(call.SessionID)
+	if err == nil && view.Live {
+		view, err = operator.Sessions{Desk: g.desk}.Stop(ctx, view.Key(), "a client of `mcp serve` stopped it")
+	}
+	if err != nil {
+		return tools.Result{}, err
+	}
+	return describe(&view)
+}
