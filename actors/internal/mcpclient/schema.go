@@ -35,7 +35,7 @@ var (
 )
 
 // normaliseSchema returns an object schema with no references, no choice at its top, and items
-// for every array. It accepts all that the original does; the server still checks each call.
+// for every array. It only guides the model: the server checks each call against the original.
 func normaliseSchema(raw json.RawMessage) (json.RawMessage, error) {
 	var root any
 	decoder := json.NewDecoder(bytes.NewReader(raw))
