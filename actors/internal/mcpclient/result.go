@@ -40,10 +40,10 @@ func readResult(raw json.RawMessage) (Result, error) {
 		ResultType        string
 	}
 	if err := json.Unmarshal(raw, &wire); err != nil {
-		return Result{Raw: raw}, fmt.Errorf("%w: its answer is no tool result: %s", ErrUnknown, messages.Headline(string(raw), 200))
+		return Result{}, fmt.Errorf("%w: its answer is no tool result: %s", ErrUnknown, messages.Headline(string(raw), 200))
 	}
 	if wire.ResultType == "input_required" {
-		return Result{Raw: raw}, fmt.Errorf("%w: it wants input from a person, which troupe does not relay", ErrRefused)
+		return Result{}, fmt.Errorf("%w: it wants input from a person, which troupe does not relay", ErrRefused)
 	}
 	result := Result{Raw: raw, IsError: wire.IsError}
 	var lines []string
