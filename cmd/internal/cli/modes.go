@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -36,6 +35,7 @@ func modeVerbs() []verb {
 // planCommand has verbs below it, so its task is what the parser leaves over.
 type planCommand struct {
 	startFlags
+	screenFlag
 	words []string
 }
 
@@ -46,6 +46,7 @@ func (c *planCommand) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	c.onScreen = c.TUI
 	return a.start(ctx, c.startFlags, &messages.Run{Mode: messages.ModePlan}, task)
 }
 
@@ -136,32 +137,13 @@ func (c *askCommand) run(ctx context.Context, a *app) error {
 
 // converse asks question after question in one session. Leaving before the first records nothing.
 func (c *askCommand) converse(ctx context.Context, a *app, question *string) error {
-	var history []string
 	c.Interactive = false
-	for ; ; question = nil {
-		if question == nil {
-			line, err := terminal.Prompt{Text: "ask> ", Words: []string{"/cost", "/exit", "/help", "/quit"}, History: history}.Read(ctx)
-			if err != nil || line == "/exit" || line == "/quit" {
-				return nil //nolint:nilerr // Ctrl-C and end of input are ways to leave
-			}
-			question, history = &line, append(history, line)
+	return a.converse(ctx, "ask> ", question, func(question string) error {
+		if a.executed.SessionID == "" {
+			return a.start(ctx, c.startFlags, &messages.Run{Mode: messages.ModeAsk}, &question)
 		}
-		var err error
-		switch {
-		case *question == "":
-		case *question == "/help":
-			err = say("Type a question. /cost shows what was spent; /exit, Ctrl-C or Ctrl-D leaves.")
-		case *question == "/cost":
-			err = say("%s", render.Spend(a.executed.Usage))
-		case a.executed.SessionID == "":
-			err = a.start(ctx, c.startFlags, &messages.Run{Mode: messages.ModeAsk}, question)
-		default:
-			err = a.resume(ctx, c.executionFlags, a.executed, &messages.Resume{Steer: *question})
-		}
-		if code, ended := errors.AsType[exit](err); err != nil && (!ended || a.executed.Live || int(code) > messages.ExitUnfinished) {
-			return err
-		}
-	}
+		return a.resume(ctx, c.executionFlags, a.executed, &messages.Resume{Steer: question})
+	})
 }
 
 type promptCommand struct {

@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 
+	"github.com/troupe-agent/troupe/cmd/internal/hub"
 	"github.com/troupe-agent/troupe/cmd/internal/terminal"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/config"
@@ -23,6 +24,19 @@ type executionFlags struct {
 	DisableSandbox    bool     `long:"disable-sandbox" description:"Run commands unconfined; only for a disposable machine"`
 	Detach            bool     `long:"detach" description:"Print the session's id and leave it running in the background"`
 	Interactive       bool     `short:"i" long:"interactive" description:"Pause for your input after each commit"`
+	// onScreen is the --tui of the verbs that have it.
+	onScreen bool
+}
+
+type screenFlag struct {
+	TUI bool `long:"tui" description:"Follow it in the full-screen view; without a terminal, continue as usual"`
+}
+
+func (f executionFlags) execute(ctx context.Context, a *app, request launch) error {
+	if f.onScreen && hasScreen() {
+		return a.executeOnScreen(ctx, request)
+	}
+	return a.execute(ctx, request)
 }
 
 func (f executionFlags) options(a *app) messages.Options {
@@ -46,6 +60,10 @@ func (f executionFlags) launcher(a *app) (messages.Launcher, error) {
 		return launcher, messages.Refuse("TROUPE_DETACHED_AWAY is %q; set it to wait, approve or deny", launcher.Away)
 	case f.AutoApprove && f.NoCommands:
 		return launcher, messages.Refuse("--auto-approve and --no-commands contradict each other; pass one")
+	case f.onScreen && f.Interactive:
+		return launcher, messages.Refuse("-i cannot be combined with --tui; pass one")
+	case f.onScreen && f.Detach:
+		return launcher, messages.Refuse("--detach cannot be combined with --tui; detach, and then use `troupe attach --tui`")
 	case f.Interactive && !launcher.Terminal:
 		return launcher, messages.Refuse("-i needs a foreground terminal; leave it out, and use `troupe steer` from anywhere")
 	case f.Detach && a.NoDaemon:
@@ -67,6 +85,7 @@ type startFlags struct {
 
 type runCommand struct {
 	startFlags
+	screenFlag
 	Standing  string `long:"standing" value-name:"GOAL" unquote:"false" description:"A goal to return to whenever all else is done, until you retire it or a limit ends the run"`
 	Worktree  bool   `long:"worktree" description:"Work in a checkout of its own at HEAD, leaving yours free"`
 	Parallel  string `long:"parallel" value-name:"SPEC" description:"Have children attempt the task, and keep the best: a count, or a list such as reviewer,provider/model"`
@@ -80,6 +99,7 @@ type runCommand struct {
 func (c *runCommand) run(ctx context.Context, a *app) error {
 	request := &messages.Run{Mode: messages.ModeRun, Standing: c.Standing, Decompose: c.Decompose, Options: messages.Options{DirtyTree: c.DirtyTree}}
 	request.Worktree, request.Parallel = c.Worktree, c.Parallel
+	c.onScreen = c.TUI
 	return a.start(ctx, c.startFlags, request, c.Args.Task)
 }
 
@@ -102,10 +122,10 @@ func (a *app) start(ctx context.Context, flags startFlags, request *messages.Run
 			return err
 		}
 	}
-	err = a.execute(ctx, launch{Run: request})
+	err = flags.execute(ctx, a, launch{Run: request})
 	if problem, ok := errors.AsType[*messages.Problem](err); ok && problem.Code == messages.CodeDirtyTree && terminal.Present() {
 		if request.Options.DirtyTree, err = askDirtyTree(ctx, problem); err == nil {
-			err = a.execute(ctx, launch{Run: request})
+			err = flags.execute(ctx, a, launch{Run: request})
 		}
 	}
 	return err
@@ -139,6 +159,7 @@ func askDirtyTree(ctx context.Context, problem *messages.Problem) (string, error
 
 type resumeCommand struct {
 	executionFlags
+	screenFlag
 	Steer string `long:"steer" value-name:"TEXT" unquote:"false" description:"Give the session this instruction first; - reads stdin"`
 	Merge string `long:"merge" value-name:"BRANCH" description:"Merge this branch into the run's work first; conflicts become its first task"`
 	sessionArg
@@ -153,11 +174,12 @@ func (c *resumeCommand) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
+	c.onScreen = c.TUI
 	return a.resume(ctx, c.executionFlags, view, &messages.Resume{Steer: steer, Merge: c.Merge})
 }
 
 func (a *app) resume(ctx context.Context, flags executionFlags, view messages.View, request *messages.Resume) (err error) {
-	if err := checkNotMoved(&view); err != nil {
+	if err := hub.CheckNotMoved(&view); err != nil {
 		return err
 	}
 	request.Key, request.Options = view.Key(), flags.options(a).Over(view.Options)
@@ -167,5 +189,5 @@ func (a *app) resume(ctx context.Context, flags executionFlags, view messages.Vi
 	if request.Caller, err = a.callerIn(ctx, view.Checkout(), view.Mode, request.Options); err != nil {
 		return err
 	}
-	return a.execute(ctx, launch{Resume: request})
+	return flags.execute(ctx, a, launch{Resume: request})
 }

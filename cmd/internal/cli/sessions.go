@@ -72,8 +72,6 @@ func (c *graphCommand) run(ctx context.Context, a *app) error {
 	return say("%s", render.Graph(a.style, view.Tasks))
 }
 
-func checkNotMoved(view *messages.View) error { return hub.CheckNotMoved(view) }
-
 type diffCommand struct {
 	Stat  bool     `long:"stat" description:"Print a summary in place of the patch"`
 	Paths []string `long:"path" value-name:"PATH" unquote:"false" description:"Only this file or directory; repeatable"`
