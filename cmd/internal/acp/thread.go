@@ -1,0 +1,142 @@
+package acp
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	protocol "github.com/coder/acp-go-sdk"
+
+	"github.com/troupe-agent/troupe/cmd/internal/hub"
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/config"
+	"github.com/troupe-agent/troupe/persistence/git"
+)
+
+// thread is a session as an editor has it open.
+type thread struct {
+	*agent
+	place
+	id protocol.SessionId
+	// open ends when the editor closes the thread.
+	open  context.Context
+	close context.CancelFunc
+
+	// busy is held for a whole prompt, and guards what follows.
+	busy    sync.Mutex
+	mode    string
+	started bool
+	servers []protocol.McpServer
+	shown   *transcript
+	// daemon is the process that served the latest prompt, or 0.
+	daemon int
+}
+
+// place is a directory that an editor works in. Outside a repository, checkout is dir.
+type place struct {
+	dir, checkout, repoID string
+	repository            bool
+}
+
+func locate(ctx context.Context, cwd string) (place, error) {
+	dir, err := filepath.EvalSymlinks(cwd)
+	if info, failed := os.Stat(dir); err != nil || failed != nil || !info.IsDir() || !filepath.IsAbs(cwd) {
+		return place{}, messages.Refuse("cwd is %q; give the absolute path of a directory that exists", messages.Headline(cwd, 200))
+	}
+	at, err := git.Locate(ctx, git.Local, dir)
+	if errors.Is(err, git.ErrNoRepository) {
+		return place{dir: dir, checkout: dir, repoID: config.RepoKey(dir)}, nil
+	}
+	return place{dir: dir, checkout: at.Checkout, repoID: config.RepoKey(at.Repository()), repository: true}, err
+}
+
+func (a *agent) newThread(ctx context.Context, id protocol.SessionId, cwd string, servers []protocol.McpServer) (*thread, error) {
+	<-a.ready
+	at, err := locate(ctx, cwd)
+	if err != nil {
+		return nil, err
+	}
+	t := &thread{agent: a, place: at, id: id, mode: messages.ModeRun, servers: servers}
+	if !at.repository {
+		t.mode = messages.ModeAsk
+	}
+	t.open, t.close = context.WithCancel(context.WithoutCancel(ctx))
+	t.shown = newTranscript(t.send)
+	return t, nil
+}
+
+func (t *thread) key() string { return messages.SessionKey(string(t.id), t.repoID) }
+
+// send gives the editor an update, even of a prompt that is cancelled.
+func (t *thread) send(update protocol.SessionUpdate) {
+	_ = t.editor.SessionUpdate(context.Background(), protocol.SessionNotification{SessionId: t.id, Update: update}) // an editor that is gone ends Serve
+}
+
+// reopen opens a thread on a recorded session, and with replay shows all of it again.
+func (a *agent) reopen(ctx context.Context, id protocol.SessionId, cwd string, servers []protocol.McpServer, replay bool) (*protocol.SessionModeState, error) {
+	if earlier, _ := a.thread(id); earlier != nil {
+		if !earlier.busy.TryLock() {
+			return nil, messages.Refuse("session %s has a prompt in flight; wait for it, or cancel it", id)
+		}
+		defer earlier.busy.Unlock()
+	}
+	t, err := a.newThread(ctx, id, cwd, servers)
+	if err != nil {
+		return nil, err
+	}
+	view, err := hub.Call(ctx, a.Hub, &messages.Show{ID: t.key(), RepoID: t.repoID})
+	if err != nil || view.Key() != t.key() {
+		return nil, messages.Refuse("there is no session %q in %s; `troupe sessions` lists those that there are", messages.Headline(string(id), 80), t.checkout)
+	}
+	t.mode, t.started, t.shown.muted = view.Mode, true, !replay
+	for update, err := range a.Hub.Follow(ctx, view, 0) {
+		if err != nil {
+			return nil, err
+		}
+		if t.shown.events(update.Events); t.shown.view.Seq >= view.Seq {
+			break
+		}
+	}
+	if t.shown.muted = false; replay && t.shown.view.Live && t.shown.view.Parked() == nil {
+		t.shown.notice("This session is still running. Your next message steers it, and it is followed from there.")
+	}
+	a.keep(t)
+	return t.modes(), nil
+}
+
+// modes has one choice once the session has started, since a session keeps its mode.
+func (t *thread) modes() *protocol.SessionModeState {
+	state := &protocol.SessionModeState{CurrentModeId: protocol.SessionModeId(t.mode), AvailableModes: []protocol.SessionMode{
+		{Id: messages.ModeRun, Name: "Run", Description: new("Edit the checkout, commit each turn to a branch, and verify")},
+		{Id: messages.ModePlan, Name: "Plan", Description: new("Read the repository and write a plan")},
+		{Id: messages.ModeAsk, Name: "Ask", Description: new("Answer questions and change nothing")},
+	}}
+	if t.started || !t.repository {
+		state.AvailableModes = slices.DeleteFunc(state.AvailableModes, func(mode protocol.SessionMode) bool { return mode.Id != state.CurrentModeId })
+	}
+	if len(state.AvailableModes) == 0 {
+		return nil
+	}
+	return state
+}
+
+func (t *thread) setMode(mode protocol.SessionModeId) error {
+	if !t.busy.TryLock() {
+		return messages.Refuse("a session keeps the mode of its first prompt; start another thread")
+	}
+	defer t.busy.Unlock()
+	switch {
+	case string(mode) == t.mode:
+	case t.started:
+		return messages.Refuse("a session keeps the mode of its first prompt; start another thread")
+	case !t.repository:
+		return messages.Refuse("%s is in no git repository, so there is only ask; run `git init` there", t.dir)
+	case !slices.ContainsFunc(t.modes().AvailableModes, func(offered protocol.SessionMode) bool { return offered.Id == mode }):
+		return messages.Refuse("there is no mode %q; choose run, plan or ask", messages.Headline(string(mode), 40))
+	}
+	t.mode = string(mode)
+	return nil
+}
