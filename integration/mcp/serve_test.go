@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -123,6 +124,32 @@ var _ = Describe("mcp serve", func() {
 		w.Configure(`sandbox.run_commands = "deny"`)
 		Expect(serve(w, "--auto-approve").call("run_command", args{"command": "touch ran"})).To(ContainSubstring("unknown tool"))
 		Expect(w.Path("ran")).NotTo(BeAnExistingFile())
+	})
+
+	It("finds and runs capabilities, and sends nothing for one that needs approval", func() {
+		var posts atomic.Int32
+		w.Write(".troupe/integrations/notes.yaml", fmt.Sprintf(`version: 1
+name: notes
+type: http
+services: {api: {baseURL: %q}}
+capabilities:
+  read: {description: Read the notes., service: api, method: GET, path: /notes, inputSchema: {type: object}, outputSchema: {type: object}}
+  add: {description: Add a note., service: api, method: POST, path: /notes, inputSchema: {type: object}, outputSchema: {type: object}}
+`, listen(func(out http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodPost {
+				posts.Add(1)
+			}
+			out.Header().Set("Content-Type", "application/json")
+			fmt.Fprint(out, `{"note": "buy milk"}`)
+		})))
+		c := serve(w)
+		w.OK("cap", "connect", ".troupe/integrations/notes.yaml")
+		Expect(c.call("find_capability", args{"query": "note"})).To(ContainSubstring("notes/add"))
+		Expect(c.call("run_capability", args{"capability": "notes/read"})).To(ContainSubstring("buy milk"))
+		Expect(c.call("run_capability", args{"capability": "notes/add", "input": args{}})).To(And(refused, ContainSubstring("nobody to ask")))
+		Expect(posts.Load()).To(BeZero())
+		Expect(serve(w, "--auto-approve").call("run_capability", args{"capability": "notes/add"})).NotTo(refused)
+		Expect(posts.Load()).To(BeEquivalentTo(1))
 	})
 
 	It("answers what is piped in, past lines that are bad or too long, and then exits", func() {

@@ -97,7 +97,7 @@ var _ = Describe("a session with an MCP server", func() {
 		},
 		Entry("as it is missing", server([]string{"no-such-server"}), "no-such-server"),
 		Entry("as it exits", server([]string{"sh", "-c", "echo no licence >&2; exit 7"}), `code 7, after writing "no licence"`),
-		Entry("as it is silent", server([]string{"sleep", "600"}, "startup_timeout_s = 0.2"), "startup_timeout_s"),
+		Entry("as it is silent", server([]string{"sleep", "600"}, "startup_timeout_s = 2"), "startup_timeout_s allows longer; if it downloads"),
 		Entry("as it floods its output", server([]string{"cat", "/dev/zero"}), "more than 16 MiB"),
 		Entry("as its settings clash", server([]string{"true"}, `url = "http://localhost/mcp"`), "either a command or a url"),
 	)
@@ -116,9 +116,18 @@ var _ = Describe("a session with an MCP server", func() {
 		Expect(w.Git("show", w.Show().Branch+":calls.txt")).To(ContainSubstring("called"))
 	})
 
+	It("starts a server again that dies between calls", func() {
+		w := world.New()
+		counted := append([]string{"sh", "-c", `echo started >> starts.txt; exec "$@"`, "sh"}, peer()...)
+		w.Serve(scripted.Turns(use("die", args{"path": "calls.txt"}), scripted.Reply{Hang: true}), server(counted))
+		id := w.Detach("--auto-approve")
+		Eventually(w.Read).WithArguments("starts.txt").Should(Equal("started\nstarted\n"))
+		Expect(w.Show(id).Live).To(BeTrue())
+	})
+
 	It("replaces a server that hangs", func() {
 		w := world.New()
-		w.Serve(scripted.Turns(use("hang", args{"path": "calls.txt"}), use("echo", args{"text": "again"}), finish), server(peer(), "call_timeout_s = 1.5"))
+		w.Serve(scripted.Turns(use("hang", args{"path": "calls.txt"}), use("echo", args{"text": "again"}), finish), server(peer(), "call_timeout_s = 2"))
 		w.Run().Exits(0)
 		Expect(results(w)).To(HaveExactElements(And(ContainSubstring("outcome is unknown"), ContainSubstring("call_timeout_s")), "echo heard again"))
 	})

@@ -48,6 +48,9 @@ func (s Server) confine(ctx context.Context, h *host.Host) (policy sandbox.Polic
 		name, _, _ := strings.Cut(entry, "=")
 		return !slices.Contains(baseNames, name) && (!online || !strings.HasSuffix(strings.ToUpper(name), "_PROXY"))
 	})
+	if level != sandbox.Full && s.Isolation != level && !s.Sandbox.Unconfined { // a session has said so of its own level
+		warnings = append(warnings, fmt.Sprintf("it runs at isolation %q, with the host's network; `troupe check sandbox` says what else is weaker", level))
+	}
 	for _, name := range s.PassEnv {
 		if outbound.Getenv(h.Caller.Env, name) == "" {
 			warnings = append(warnings, name+", which pass_env names, is not set")

@@ -39,7 +39,8 @@ type local struct {
 	turn     chan struct{}
 	incoming chan jsonrpc.Message
 	closed   chan struct{}
-	overflow atomic.Bool
+	// heard is set by its first message, and overflow by one that is too long.
+	heard, overflow atomic.Bool
 
 	// ended is closed once the program has exited, and its fate and stderr are set.
 	ended        chan struct{}
@@ -110,6 +111,7 @@ func (l *local) read(stdout *os.File) {
 		if err != nil {
 			continue
 		}
+		l.heard.Store(true)
 		select {
 		case l.incoming <- message:
 		case <-l.closed:
@@ -150,6 +152,8 @@ func (l *local) explain(err error, x *exchange) error {
 	switch {
 	case l.overflow.Load():
 		return fmt.Errorf("it sent a line of more than %d MiB", maxMessage>>20)
+	case errors.Is(err, context.DeadlineExceeded) && !l.heard.Load() && !l.jail.SharesNetwork():
+		return fmt.Errorf(`%w; if it downloads itself, as npx and uvx do, install it first or set its sandbox.network = "host"`, err)
 	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) || x.answer.Load() != nil:
 		return err
 	}
