@@ -97,7 +97,7 @@ var _ = Describe("a session with an MCP server", func() {
 		},
 		Entry("as it is missing", server([]string{"no-such-server"}), "no-such-server"),
 		Entry("as it exits", server([]string{"sh", "-c", "echo no licence >&2; exit 7"}), `code 7, after writing "no licence"`),
-		Entry("as it is silent", server([]string{"sleep", "600"}, "startup_timeout_s = 2"), "startup_timeout_s allows longer; if it downloads"),
+		Entry("as it is silent", server([]string{"sleep", "600"}, "startup_timeout_s = 0.3"), "startup_timeout_s allows longer"),
 		Entry("as it floods its output", server([]string{"cat", "/dev/zero"}), "more than 16 MiB"),
 		Entry("as its settings clash", server([]string{"true"}, `url = "http://localhost/mcp"`), "either a command or a url"),
 	)

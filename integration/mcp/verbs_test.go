@@ -43,6 +43,18 @@ var _ = Describe("the mcp verbs", func() {
 		Expect(strays(w)).To(BeEmpty())
 	})
 
+	DescribeTable("show a server the packages that it is installed with, and nothing beside them",
+		func(script, companion string) {
+			script, companion, beside := filepath.Join(w.Home, script), filepath.Join(w.Home, companion), filepath.Join(w.Home, "tool/.env")
+			w.Write(script, "#!/bin/sh\ntest -e "+companion+" && ! test -e "+beside+` && exec "$@"`)
+			w.Write(companion, "")
+			w.Write(beside, "")
+			add("peer", append([]string{script}, peer()...)).Exits(0)
+		},
+		Entry(nil, "tool/node_modules/.bin/server", "tool/node_modules/library/index.js"),
+		Entry(nil, "tool/venv/bin/server", "tool/venv/pyvenv.cfg"),
+	)
+
 	It("keep a repository's server to that repository", func() {
 		add("peer", peer(), "--repo").Exits(0)
 		Expect(w.In(w.NewRepo("other")).OK("mcp", "list", "--json")).To(Equal("[]\n"))

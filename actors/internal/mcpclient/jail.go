@@ -76,21 +76,28 @@ func (s Server) level(ctx context.Context, h *host.Host) (sandbox.Level, error) 
 }
 
 // named lists the files outside the workspace that a command names in full, such as its program and its script,
-// with the packages that a script among them is installed beside.
+// or the node_modules or Python virtual environment that one is installed in.
 func named(command []string, workspace string) (paths []string) {
 	for _, word := range command {
 		if inside, err := filepath.Rel(workspace, word); err != nil || filepath.IsLocal(inside) {
 			continue
 		}
-		if info, err := os.Stat(word); err != nil || !info.Mode().IsRegular() {
+		if !isFile(word) {
 			continue
 		}
 		if project, _, found := strings.Cut(word, "/node_modules/"); found {
 			word = project + "/node_modules"
+		} else if environment := filepath.Dir(filepath.Dir(word)); isFile(filepath.Join(environment, "pyvenv.cfg")) {
+			word = environment
 		}
 		paths = append(paths, word)
 	}
 	return paths
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
 }
 
 // passed is what a local server gets beyond its jail's environment.

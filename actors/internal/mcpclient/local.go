@@ -3,6 +3,7 @@ package mcpclient
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,7 +69,7 @@ func start(ctx context.Context, h *host.Host, server Server) (link, []string, er
 	}
 	if err := l.run(ctx, command); err != nil {
 		_ = l.jail.Close() // nothing runs in it
-		return nil, nil, fmt.Errorf("%w%s", err, l.hint(err.Error()))
+		return nil, nil, cmp.Or(context.Cause(ctx), fmt.Errorf("%w%s", err, l.hint(err.Error())))
 	}
 	return l, warnings, nil
 }

@@ -21,11 +21,14 @@ const (
 	// Banner writes prose and logs to stdout, between messages and in front of one.
 	Banner = "banner"
 	// Paged lists a tool a page, and Stuck gives the same page and cursor for ever.
-	Paged, Stuck = "paged", "stuck"
+	Paged = "paged"
+	Stuck = "stuck"
 	// Names and Schemas list awkward tools, and Many lists 300.
-	Names, Schemas, Many = "names", "schemas", "many"
-	// Deaf outlives the end of its input, and Mute answers nothing.
-	Deaf, Mute = "deaf", "mute"
+	Names   = "names"
+	Schemas = "schemas"
+	Many    = "many"
+	// Deaf outlives the end of its input.
+	Deaf = "deaf"
 )
 
 // LongName is a tool's name of 70 characters.
@@ -64,7 +67,7 @@ func (q quirks) serve() {
 	lines.Buffer(nil, 16<<20)
 	for lines.Scan() {
 		var r request
-		if json.Unmarshal(lines.Bytes(), &r) != nil || r.ID == nil || q.has(Mute) {
+		if json.Unmarshal(lines.Bytes(), &r) != nil || r.ID == nil {
 			continue
 		}
 		reply := object{"jsonrpc": "2.0", "id": r.ID}
