@@ -36,9 +36,9 @@ var _ = Describe("check", func() {
 		Expect(fails(w, "config")).To(ContainSubstring("config.toml:1: unknown key"))
 		w.Start("check", "everything").Refuses("sandbox, config")
 	})
-	It("says that MCP servers have no effect", func() {
+	It("fails while an MCP server does not start", func() {
 		w.Configure(`mcp.servers.docs.command = ["x"]`)
-		Expect(w.OK("check", "mcp")).To(MatchRegexp(`docs .*no effect`))
+		Expect(fails(w, "mcp")).To(ContainSubstring(`docs: cannot execute "x"`))
 	})
 	It("names the gate and its source, and fails while its program is missing", func() {
 		w.Write("AGENTS.md", "## Verify command\n\n    ./check all\n")
