@@ -43,6 +43,8 @@ type Daemon struct {
 	server   *supervisor.Server
 	desk     operator.Desk
 	routes   supervisor.Routes
+	// nodes is the actor that holds this daemon's place in a cluster, as a coordinator.
+	nodes func() *supervisor.Ref
 
 	life context.Context
 	// leave ends the daemon. A successor as the cause takes its place.

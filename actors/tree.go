@@ -5,6 +5,7 @@ package actors
 import (
 	"context"
 
+	"github.com/troupe-agent/troupe/actors/cluster"
 	"github.com/troupe-agent/troupe/actors/container"
 	"github.com/troupe-agent/troupe/actors/group"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
@@ -16,6 +17,7 @@ import (
 	"github.com/troupe-agent/troupe/actors/session"
 	"github.com/troupe-agent/troupe/actors/shell"
 	"github.com/troupe-agent/troupe/actors/workspace"
+	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/supervisor"
 )
 
@@ -26,6 +28,14 @@ func (d *Daemon) plant(life context.Context, upgraded bool) operator.Desk {
 	desk := operator.Desk{Ledger: ledger}
 	grow := func(branch *supervisor.Branch, s mail.Session, registry *supervisor.Ref) mail.Actors {
 		s.Docker, s.Capabilities, s.Audit = desk.Docker, desk.Capabilities, desk.Audit
+		crew := desk.Crew(s.Host)
+		if s.Start.Options.Cluster {
+			crew = desk.ClusterCrew(s.Host)
+		}
+		if s.Start.Options.Cluster && s.Purse != nil && s.Start.Mode == messages.ModeRun {
+			standIn := branch.Spawn("session", cluster.NewChild(cluster.Child{Session: s, Ledger: ledger, Registry: registry, Nodes: d.nodes()}))
+			return mail.Actors{Session: standIn, Shell: standIn, Children: branch}
+		}
 		wiring := session.Wiring{
 			Session: s, Ledger: ledger, Registry: registry,
 			Workspace: branch.Spawn("workspace", workspace.New(s)),
@@ -38,13 +48,13 @@ func (d *Daemon) plant(life context.Context, upgraded bool) operator.Desk {
 			}
 		}
 		children := branch.Branch("group", nil)
-		wiring.Group = children.Spawn("group", group.New(desk.Crew(s.Host)))
+		wiring.Group = children.Spawn("group", group.New(crew))
 		return mail.Actors{Session: branch.Spawn("session", session.New(wiring)), Shell: wiring.Shell, Children: children}
 	}
 	wiring := registry.Wiring{Root: d.root, Ledger: ledger, Grow: grow, Upgraded: upgraded}
 	desk.Registry = d.root.Spawn("registry", registry.New(life, wiring))
 	desk.Docker = d.root.Spawn("docker", container.New(container.Wiring{Root: d.root, Ledger: ledger, Registry: desk.Registry}))
-	for _, plant := range []func(*operator.Desk){d.plantCapabilities, d.plantAudit, d.plantGateways, d.plantDevice, d.plantMachines} {
+	for _, plant := range []func(*operator.Desk){d.plantCapabilities, d.plantAudit, d.plantGateways, d.plantDevice, d.plantCluster, d.plantMachines} {
 		plant(&desk)
 	}
 	return desk

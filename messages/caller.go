@@ -62,6 +62,8 @@ type Options struct {
 	// DisableSandbox is recorded but never kept: each execution must ask for it.
 	DisableSandbox bool  `json:"disable_sandbox,omitempty"`
 	Scope          Scope `json:"scope,omitzero"`
+	// Cluster places the run's parallel attempts on workers.
+	Cluster bool `json:"cluster,omitempty"`
 	// Relay reasons through the relay's model, with Model to fall back on.
 	Relay bool `json:"relay,omitempty"`
 	// MCP lists servers beside the config's, each a URL or stdio:COMMAND.
@@ -75,6 +77,7 @@ type Options struct {
 // An approval given for the jail does not carry over to the bare host.
 func (o Options) Over(recorded Options) Options {
 	o.Role, o.Scope = recorded.Role, cmp.Or(o.Scope, recorded.Scope)
+	o.Cluster = o.Cluster || recorded.Cluster
 	o.MaxTokens, o.MaxTurns = cmp.Or(o.MaxTokens, recorded.MaxTokens), cmp.Or(o.MaxTurns, recorded.MaxTurns)
 	if recorded.Relay && o.Model == "" {
 		o.Relay, o.Model = true, recorded.Model

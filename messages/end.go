@@ -35,6 +35,7 @@ const (
 	EndNoChildResult      EndReason = "no_child_result"
 	EndNoChildPassed      EndReason = "no_child_passed"
 	EndDiskFull           EndReason = "disk_full"
+	EndNoWorker           EndReason = "no_worker"
 	EndPaused             EndReason = "paused"
 )
 
@@ -88,6 +89,7 @@ var ends = map[EndReason]endRow{
 	EndPlanUnreadable:     {headline: "failed · plan unreadable", exit: ExitUnfinished},
 	EndMaxTurns:           {headline: "failed · max turns", exit: ExitUnfinished},
 	EndNoChildResult:      {headline: "failed · no child result", exit: ExitUnfinished},
+	EndNoWorker:           {headline: "failed · no worker", exit: ExitUnfinished},
 	EndDiskFull:           {headline: "failed · disk full", exit: ExitUnfinished},
 	EndPaused:             {headline: "paused", exit: ExitUnfinished},
 	EndInteractiveStop:    {headline: "stopped", exit: ExitStopped},

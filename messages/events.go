@@ -101,6 +101,7 @@ const (
 	RestartDaemon  = "daemon"
 	RestartUpgrade = "upgrade"
 	RestartJail    = "jail"
+	RestartWorker  = "worker"
 )
 
 // Cleared records that a suspect session ran alone without killing the daemon.

@@ -36,5 +36,11 @@ func (r *Reply[R]) Respond(value R, err error) {
 	}
 }
 
+// Refuse answers the request with an error, whatever it would have returned.
+func (r *Reply[R]) Refuse(err error) {
+	var none R
+	r.Respond(none, err)
+}
+
 // Done is the answer to a request that has nothing to return.
 type Done struct{}

@@ -35,12 +35,12 @@ type Config struct {
 	Relay      Relay               `json:"relay" is:"open"`
 	Presence   Presence            `json:"presence" is:"open"`
 	Inbox      Inbox               `json:"inbox"`
+	Cluster    Cluster             `json:"cluster" is:"open"`
 
 	Preset  string                     `json:"preset" doc:"The preset to apply: no_review, review, deep_review, one of your own, or none."`
 	Presets map[string]json.RawMessage `json:"presets,omitempty" doc:"A preset of your own: a table of any other keys."`
 
-	Skills  json.RawMessage `json:"skills,omitempty" is:"inert secret" doc:"Skill settings."`
-	Cluster json.RawMessage `json:"cluster,omitempty" is:"inert secret" doc:"Cluster settings."`
+	Skills json.RawMessage `json:"skills,omitempty" is:"inert secret" doc:"Skill settings."`
 }
 
 // Provider is one model server.

@@ -132,7 +132,7 @@ func (j job) runOne(ctx context.Context, child Child) (messages.View, error) {
 func resumable(view *messages.View) bool {
 	return view.StopReason != nil && slices.Contains([]messages.EndReason{
 		messages.EndSteerAbort, messages.EndInterrupted, messages.EndCrashed, messages.EndBudgetExhausted,
-		messages.EndDiskFull, messages.EndProviderError, messages.EndSandboxUnavailable, messages.EndSetupFailed,
+		messages.EndDiskFull, messages.EndProviderError, messages.EndSandboxUnavailable, messages.EndSetupFailed, messages.EndNoWorker,
 	}, *view.StopReason)
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/troupe-agent/troupe/actors/internal/answers"
 	"github.com/troupe-agent/troupe/actors/internal/directives"
+	"github.com/troupe-agent/troupe/actors/internal/host"
 	"github.com/troupe-agent/troupe/actors/internal/knowledge"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/messages"
@@ -26,6 +27,8 @@ type Desk struct {
 	Docker   *supervisor.Ref
 	// Capabilities runs the workspaces' integrations, and Audit keeps the device's signed records.
 	Capabilities, Audit *supervisor.Ref
+	// Workers lists the members of a caller's cluster.
+	Workers func(context.Context, *host.Host) ([]messages.Worker, error)
 }
 
 // Route adds the desk's commands to the daemon's routes.

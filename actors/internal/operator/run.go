@@ -37,6 +37,9 @@ func (d Desk) run(ctx context.Context, from supervisor.Incoming, command *messag
 	if err == nil {
 		l.attached, err = attached(command.Attachments)
 	}
+	if err == nil && command.Options.Cluster {
+		err = l.checkCluster(ctx, command)
+	}
 	if err == nil && command.Parallel != "" {
 		err = l.checkGroup(ctx, command.Parallel)
 	}

@@ -18,7 +18,7 @@ var root = verb{
 // verbs lists every verb, each group before its members.
 func verbs() []verb {
 	return slices.Concat(sessionVerbs(), modeVerbs(), parallelVerbs(), historyVerbs(), tuiVerbs(), webVerbs(), acpVerbs(), knowledgeVerbs(), mcpVerbs(), capVerbs(),
-		machineVerbs(), deviceVerbs(), auditVerbs(), inboxVerbs(), sandboxVerbs(), setupVerbs(), telemetryVerbs(), daemonVerbs())
+		machineVerbs(), deviceVerbs(), auditVerbs(), inboxVerbs(), sandboxVerbs(), setupVerbs(), telemetryVerbs(), clusterVerbs(), daemonVerbs())
 }
 
 func sessionVerbs() []verb {

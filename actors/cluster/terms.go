@@ -1,0 +1,59 @@
+package cluster
+
+import (
+	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/config"
+)
+
+// terms is all that a coordinator has a say in. Keys, providers, the sandbox and whatever runs on the host are the worker's own.
+type terms struct {
+	Harness    config.Harness    `json:"harness"`
+	Compaction config.Compaction `json:"compaction"`
+	Budget     config.Budget     `json:"budget"`
+	Name       string            `json:"name"`
+	Email      string            `json:"email"`
+	Trailer    string            `json:"trailer"`
+	// Commands is the coordinator's sandbox.run_commands.
+	Commands string `json:"commands"`
+	// Launcher says whether anyone is there to be asked.
+	Launcher messages.Launcher `json:"launcher"`
+}
+
+func termsOf(settings *config.Config, launcher messages.Launcher) terms {
+	commit := settings.Git.Commit
+	return terms{
+		Harness: settings.Harness, Compaction: settings.Compaction, Budget: settings.Budget, Commands: settings.Sandbox.RunCommands,
+		Name: commit.Name, Email: commit.Email, Trailer: commit.Trailer, Launcher: attended(messages.Launcher{}, launcher),
+	}
+}
+
+// bind applies the terms to a worker's config. The lower budget holds, and a deny on either side. Otherwise the
+// coordinator decides whether commands are asked about, as its operator is the one who would be asked.
+func (t terms) bind(settings *config.Config) {
+	settings.Harness, settings.Compaction = t.Harness, t.Compaction
+	settings.Git.Commit.Name, settings.Git.Commit.Email, settings.Git.Commit.Trailer = t.Name, t.Email, t.Trailer
+	settings.Budget.MaxUSD = lower(settings.Budget.MaxUSD, t.Budget.MaxUSD)
+	settings.Budget.MaxTokensFallback = lower(settings.Budget.MaxTokensFallback, t.Budget.MaxTokensFallback)
+	switch {
+	case settings.Sandbox.RunCommands == "deny":
+	case t.Commands == "allow" || t.Commands == "ask":
+		settings.Sandbox.RunCommands = t.Commands
+	default:
+		settings.Sandbox.RunCommands = "deny"
+	}
+	settings.Git.RunRepoHooks, settings.Git.RunRepoDrivers, settings.MCP.Servers = false, false, nil
+}
+
+// lower reads a negative limit as none.
+func lower[T int64 | float64](a, b T) T {
+	if a < 0 || b >= 0 && b < a {
+		return b
+	}
+	return a
+}
+
+// attended is one machine's launcher, with another's word on who is there to answer.
+func attended(own, other messages.Launcher) messages.Launcher {
+	own.Terminal, own.Detached, own.Away = other.Terminal, other.Detached, other.Away
+	return own
+}
