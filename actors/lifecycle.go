@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/troupe-agent/troupe/actors/capabilities"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/supervisor"
@@ -122,7 +123,7 @@ func (d *Daemon) awaitLeaving() error {
 			}
 			return nil
 		case <-idle:
-			if d.server.Idle() >= d.options.Idle && len(d.store.Live()) == 0 {
+			if d.server.Idle() >= d.options.Idle && len(d.store.Live()) == 0 && !(capabilities.Runtime{Actor: d.desk.Capabilities}).AwaitsApproval(d.life) {
 				return errIdle
 			}
 		}

@@ -89,7 +89,7 @@ func (t runTool) run(ctx, interrupt context.Context, with *Wiring) []messages.Ev
 		return resultEvents(t.call, t.callOutside(ctx, interrupt, with))
 	}
 	if t.admitted.Owner == tools.Library {
-		text, err := knowledge.Library{Host: with.Host, Ledger: with.Ledger}.Serve(interrupt, with.Start.SessionID, t.admitted.Arguments)
+		text, err := knowledge.Library{Host: with.Host, Ledger: with.Ledger, Audit: with.Audit}.Serve(interrupt, with.Start.SessionID, t.admitted.Arguments)
 		return resultEvents(t.call, tools.Result{Text: errOr(err, text), IsError: err != nil})
 	}
 	owner := with.Workspace

@@ -77,7 +77,7 @@ func (w *Wiring) delegated() error {
 
 // witnessed says whether the session's steps go to the audit actor.
 func (w *Wiring) witnessed() bool {
-	return w.Audit != nil && (w.Start.Options.Scope.Audit || w.Start.Options.Scope.HITL)
+	return w.Start.Options.Scope.Audit || w.Start.Options.Scope.HITL
 }
 
 type actor struct {

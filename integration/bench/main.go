@@ -40,6 +40,7 @@ var benchmarks = []benchmark{
 	{"telemetry", telemetry},
 	{"tui", tui},
 	{"web", web},
+	{"cluster", cluster},
 }
 
 func main() {

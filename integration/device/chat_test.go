@@ -16,8 +16,9 @@ var _ = Describe("chat", func() {
 	It("answers one question outside a repository, from the device's state", func() {
 		w := device(scripted.Use("device_state", nil), scripted.Say("Two models."))
 		w.Configure(`providers.mock.models.tiny = { context_window = 4096 }`)
+		w.OK("inbox", "send", "--to", "entity:ops", "--content", "hello")
 		Expect(w.OK("chat", "which models?")).To(Equal("Two models.\n"))
-		Expect(lastRequest(w).LastResult()).To(And(ContainSubstring("reasons with mock/m"), ContainSubstring("tiny"), ContainSubstring("(chat, running")))
+		Expect(lastRequest(w).LastResult()).To(And(ContainSubstring("reasons with mock/m"), ContainSubstring("tiny"), ContainSubstring("(chat, running"), ContainSubstring("entity:ops: 1")))
 		Expect(lastRequest(w).Tools).NotTo(ContainElements("parallel", "finish_session"))
 	})
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 	"reflect"
 )
 
@@ -57,7 +58,7 @@ func (s Sources) Fill() (Saved, error) {
 			for _, name := range path {
 				at = at.child(name)
 			}
-			if at == nil && !k.inert && k.tag.Get("default") != "" && path[0] != "providers" {
+			if at == nil && !k.inert && k.tag.Get("default") != "" && !strings.Contains(key, "<name>") {
 				value := reflect.New(k.typ).Elem()
 				k.setDefaults(value)
 				changes = append(changes, Set(key, value.Interface()))

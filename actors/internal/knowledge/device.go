@@ -8,9 +8,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/troupe-agent/troupe/actors/inbox"
 	"github.com/troupe-agent/troupe/actors/internal/provider/backends"
+	"github.com/troupe-agent/troupe/actors/jobs"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/config"
+	"github.com/troupe-agent/troupe/supervisor"
 )
 
 const (
@@ -36,7 +39,26 @@ func (l Library) deviceState(ctx context.Context, own string) string {
 	if earlier, _ := l.readSession(ctx, own, ""); earlier != "" { // listing cannot fail
 		text.WriteString("Recent sessions of this directory:\n  " + strings.ReplaceAll(strings.TrimSpace(earlier), "\n", "\n  ") + "\n")
 	}
-	return text.String()
+	return text.String() + l.queues(ctx)
+}
+
+// queues gives a line for each queue: its depth, or why that is not known.
+func (l Library) queues(ctx context.Context) string {
+	line := func(name string, depth any, err error) string {
+		if err != nil {
+			depth = err
+		}
+		return fmt.Sprintf("  %s: %v\n", name, depth)
+	}
+	pending, unlisted := supervisor.Insist(ctx, l.Audit, &messages.ListQueued{})
+	unread, uncounted := inbox.Unread(l.Ledger)
+	running, buffered, err := jobs.Depths(l.Ledger)
+	text := "Queues:\n" + line("calls that wait for approval", len(pending), unlisted) + line("jobs running", running, err) + line("job results in the outbox", buffered, err)
+	total := 0
+	for _, entity := range slices.Sorted(maps.Keys(unread)) {
+		total, text = total+unread[entity], text+line("unread messages of "+entity, unread[entity], nil)
+	}
+	return text + line("unread messages in all", total, uncounted)
 }
 
 // modelsOf lists a provider's configured models. Only the provider in use is asked for its own list: no other was chosen.

@@ -17,6 +17,7 @@ import (
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/memory"
 	"github.com/troupe-agent/troupe/persistence/skills"
+	"github.com/troupe-agent/troupe/supervisor"
 )
 
 // listedSessions bounds the list that read_session gives.
@@ -26,6 +27,8 @@ const listedSessions = 30
 type Library struct {
 	Host   *host.Host
 	Ledger mail.Ledger
+	// Audit has the approval queue, for device_state.
+	Audit *supervisor.Ref
 }
 
 // Memory is a repository's.

@@ -57,7 +57,7 @@ func (l *launch) systemPrompt(ctx context.Context, command *messages.Run) (syste
 		facts.MetricGoal = h.Config.Harness.Metric.Goal
 	}
 	facts.Sections = append(facts.Sections, prompt.Section{Tag: "result_schema", About: "finish_session must have a result that fits this JSON Schema:", Text: string(command.ResultSchema)})
-	if l.Capabilities != nil && tools.ReachesOut(command.Mode) {
+	if tools.ReachesOut(command.Mode) {
 		if connected, _ := supervisor.Insist(ctx, l.Capabilities, &mail.HasCapabilities{Host: h}); connected { // it fails only when the launch does
 			usable = append(usable, tools.NameFindCapability)
 		}

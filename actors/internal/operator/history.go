@@ -79,6 +79,9 @@ func matchingLines(expression *regexp.Regexp, message *messages.Message, most in
 
 func (d Desk) remove(ctx context.Context, _ supervisor.Incoming, command *messages.Remove) (messages.Done, error) {
 	keys := slices.DeleteFunc(command.Keys, func(key string) bool { return !slices.Contains(d.Ledger.Keys(key), key) })
+	if err := d.Witness(ctx, keys); err != nil {
+		return messages.Done{}, err
+	}
 	return supervisor.Ask(ctx, d.Ledger.Writer, &mail.Exclusive{Do: func() error { return d.Ledger.Remove(d.Ledger.StateDir, keys) }})
 }
 
@@ -89,9 +92,12 @@ func (d Desk) pruneHistory(ctx context.Context, _ supervisor.Incoming, command *
 	}
 	var keys []string
 	for _, view := range views {
-		if !view.Live && view.EndedAt.Before(command.Before) {
+		if !view.Live && view.EndedAt.Before(command.Before) && *view.StopReason != messages.EndPaused { // a paused one still has a call to make
 			keys = append(keys, view.Key())
 		}
+	}
+	if err := d.Witness(ctx, keys); err != nil {
+		return nil, err
 	}
 	var pruned []messages.Pruned
 	_, err = supervisor.Ask(context.WithoutCancel(ctx), d.Ledger.Writer, &mail.Exclusive{Do: func() (err error) {

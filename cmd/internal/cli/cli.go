@@ -49,7 +49,9 @@ func Main(version string, args []string) int {
 		return messages.ExitClosedPipe
 	}
 	problem := messages.AsProblem(err)
-	fmt.Fprintln(os.Stderr, "troupe: "+render.Line(problem.Text))
+	if !printedCapFailure(args, err) {
+		fmt.Fprintln(os.Stderr, "troupe: "+render.Line(problem.Text))
+	}
 	return problem.Exit
 }
 
