@@ -120,6 +120,9 @@ func (j *jobs) admit(o *offer, report messages.JobReport, request messages.JobRe
 		report.Status, report.Reason = messages.JobDuplicate, "it already has its result"
 		return report, nil
 	case isLeased && current.Ticket == o.Ticket:
+	case isLeased && current.Holder == o.holder:
+		report.Status, report.Reason = messages.JobDeferred, "a copy of it is running"
+		return report, nil
 	case isLeased && current.Holder.Alive():
 		report.Status = messages.JobElsewhere
 		return report, nil

@@ -1,4 +1,0 @@
-package cli
-
-func a2aVerbs() []verb { return nil }
-func jobVerbs() []verb { return nil }
