@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"go.uber.org/zap"
@@ -17,9 +18,10 @@ import (
 	"github.com/troupe-agent/troupe/persistence/journal"
 )
 
-// audit verifies a long trail, of which every third record holds a 2 KB result, in the journal and as an export.
+// audit verifies a long trail, of which every third record holds 2 KB of source code, in the journal and as an export.
 func audit(l *lab) []figure {
 	const turns, recordsEach = 99, 3*99 + 3
+	const heapMB = 64 // under half of the trail's size
 	sessions := l.size(100_000/recordsEach + 1)
 	records := sessions * recordsEach
 	export := filepath.Join(l.root, "trail.jsonl")
@@ -34,12 +36,12 @@ func audit(l *lab) []figure {
 	exported, memory := l.verifyAudit(records, export)
 	l.troupe("daemon", "stop")
 	_, shortMemory := l.verifyAudit(lineCount(export+".short")-1, export+".short")
-	long, short := megabytes("the daemon's peak heap for that export", memory), megabytes("the same for a tenth of it", shortMemory)
 	return []figure{
 		millis(fmt.Sprintf("`audit verify` of %d records, from a cold daemon", records), live).atMost(10_000),
-		megabytes("the daemon's peak heap meanwhile", liveMemory),
+		megabytes("the daemon's peak heap meanwhile", liveMemory).atMost(heapMB),
 		millis("`audit verify` of their export", exported).atMost(10_000),
-		long, short, ratio("peak heap, the whole against the tenth", long, short).atMost(1.5),
+		megabytes("the daemon's peak heap for that export", memory).atMost(heapMB),
+		megabytes("the same for a tenth of it", shortMemory),
 	}
 }
 
@@ -52,6 +54,11 @@ func (l *lab) seedAudited(from, to, turns int) {
 		id, repoID := fmt.Sprint("mission-", n), config.RepoKey(l.repo)
 		events := history(messages.SessionStarted{SessionID: id, RepoID: repoID, Repository: l.repo, Workspace: l.repo, Mode: messages.ModeDo, Task: "tidy up"}, turns)
 		events[1].Body = messages.ExecutionStarted{Model: "mock/m", Options: messages.Options{Scope: messages.Scope{Audit: true, WorkspaceID: "ws-bench"}}}
+		for _, event := range events {
+			if _, isResult := event.Body.(messages.ToolFinished); isResult {
+				event.Message.Blocks[0].Text = strings.Repeat("\tif a < b && name != \"parser\" { x++ }\n", 55)
+			}
+		}
 		for chunk := range slices.Chunk(events, 200) {
 			check(store.Write(journal.Batch{Key: messages.SessionKey(id, repoID), Events: chunk})[0])
 		}

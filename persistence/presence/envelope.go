@@ -56,7 +56,7 @@ func (e envelope) encode() ([]byte, error) {
 func readEnvelope(path string) (envelope, error) {
 	text, err := identity.ReadText(path, maxFile)
 	if err != nil {
-		return envelope{}, err
+		return envelope{}, fmt.Errorf("%w; check its path", err)
 	}
 	return parseEnvelope(text)
 }

@@ -21,7 +21,7 @@ func (v *Verifier) Read(ctx context.Context, export io.Reader) (messages.AuditCh
 	lines.Buffer(make([]byte, 64<<10), maxLine)
 	for more := true; more && ctx.Err() == nil && lines.Scan(); {
 		if line := bytes.TrimSpace(lines.Bytes()); len(line) > 0 {
-			more = v.Add(line)
+			more = v.Add(bytes.Clone(line))
 		}
 	}
 	if errors.Is(lines.Err(), bufio.ErrTooLong) {

@@ -35,6 +35,8 @@ type Verifier struct {
 	AllowCuts bool
 
 	check messages.AuditCheck
+	// held is the latest line, which is judged when the next one comes.
+	held *entry
 	// last and prev are the number and hash of the latest linked record.
 	last   int64
 	prev   string
@@ -51,19 +53,15 @@ type Verifier struct {
 
 // entry is what verification reads of a record or a head.
 type entry struct {
-	line            []byte
-	log, kind, prev string
+	line                  []byte
+	hash, log, kind, prev string
 	// number is a record's seq. A head stands where the record after the last would.
 	number int64
 }
 
-func parse(line []byte) (e entry, ok bool) {
-	canonical, err := jcs.Transform(line)
-	if err != nil {
-		return e, false
-	}
-	e.line = canonical
-	gjson.ParseBytes(canonical).ForEach(func(name, value gjson.Result) bool {
+func parse(line []byte) entry {
+	e := entry{line: line, hash: hash(line)}
+	gjson.ParseBytes(line).ForEach(func(name, value gjson.Result) bool {
 		switch name.Str {
 		case "log":
 			e.log = value.Str
@@ -78,12 +76,26 @@ func parse(line []byte) (e entry, ok bool) {
 		}
 		return true
 	})
-	return e, true
+	return e
 }
 
-// Add takes the next line, and says whether more of them could change the outcome.
+// Add takes the next line, which it keeps, and says whether more of them could change the outcome.
 func (v *Verifier) Add(line []byte) (more bool) {
-	e, ok := parse(line)
+	next := parse(line)
+	if v.held != nil {
+		v.judge(*v.held, next.prev)
+	}
+	v.held = &next
+	return v.check.Fault == "" || v.sought > 0
+}
+
+// judge spares itself the costly canonical form of a line that already has the hash which the next one claims for it.
+func (v *Verifier) judge(e entry, claimed string) {
+	ok := e.hash == claimed
+	if !ok {
+		canonical, err := jcs.Transform(e.line)
+		e, ok = parse(canonical), err == nil
+	}
 	switch {
 	case v.sought > 0:
 		if e.kind != headType && e.number == v.sought {
@@ -96,7 +108,7 @@ func (v *Verifier) Add(line []byte) (more bool) {
 	case !ok:
 		if v.settle() {
 			v.torn = true
-			v.fail(edited, v.last+1, "record %d was edited: it is not JSON")
+			v.fail(edited, v.last+1, "record %d was edited, or this is no export: its line is not a JSON object")
 		}
 	case e.number != v.last+1 || e.prev != v.prev:
 		if v.settle() && v.signed(e, v.last+1) {
@@ -107,7 +119,6 @@ func (v *Verifier) Add(line []byte) (more bool) {
 	default:
 		v.link(e)
 	}
-	return v.check.Fault == "" || v.sought > 0 || v.torn
 }
 
 func (v *Verifier) link(e entry) {
@@ -118,7 +129,7 @@ func (v *Verifier) link(e entry) {
 	if e.kind == CutType && !v.AllowCuts && v.loss.Fault == "" {
 		v.loss = messages.AuditCheck{Fault: cut, Record: e.number, Error: fmt.Sprintf("the tail was cut, as record %d tells: %s", e.number, gjson.GetBytes(e.line, "text").Str)}
 	}
-	v.check.Log, v.last, v.prev = cmp.Or(v.check.Log, e.log), e.number, hash(e.line)
+	v.check.Log, v.last, v.prev = cmp.Or(v.check.Log, e.log), e.number, e.hash
 	if v.window, v.bytes = append(v.window, e.line), v.bytes+len(e.line); len(v.window) >= windowRecords || v.bytes >= windowBytes {
 		v.settle()
 	}
@@ -195,6 +206,9 @@ func (v *Verifier) fail(kind string, record int64, format string, args ...any) {
 
 // Finish returns the outcome, once the lines have ended or Add wants no more.
 func (v *Verifier) Finish() messages.AuditCheck {
+	if v.held != nil {
+		v.judge(*v.held, "")
+	}
 	switch {
 	case v.torn:
 		v.fail(cut, v.last+1, "the tail was cut: the line in the place of record %d is not whole, and the signed head is missing")
