@@ -66,7 +66,7 @@ var _ = Describe("The audit trail", func() {
 	})
 
 	It("outlives its session, and tells a new one of the same name from it", func() {
-		w := audited("--session-id", "again")
+		w := audited("--session-id", "again", "--no-daemon")
 		w.OK("sessions", "remove", "again")
 		w.OK("do", "once more", "--session-id", "again")
 		Expect(types(rows(w, "audit", "show"))).To(Equal(slices.Concat(mission, mission)))
@@ -76,7 +76,7 @@ var _ = Describe("The audit trail", func() {
 		w := world.New()
 		w.Script(scripted.Run("touch started; sleep 600"), finish)
 		do := w.Start("do", "wait", "--session-id", "killed")
-		Eventually(w.Path("started")).Should(BeAnExistingFile())
+		Eventually(w.Path).WithArguments("started").Should(BeAnExistingFile())
 		do.Signal(syscall.SIGSTOP)
 		killDaemon(w)
 		do.Signal(syscall.SIGKILL)
