@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -102,6 +103,9 @@ func pins(dir string, m *manifest.Manifest) map[string]string {
 			digests[word] = fileDigest(word)
 		}
 	}
+	maps.DeleteFunc(digests, func(path, digest string) bool {
+		return digest == "" && !slices.ContainsFunc(m.Programs, func(command []string) bool { return command[0] == path })
+	})
 	return digests
 }
 

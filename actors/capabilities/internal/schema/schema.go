@@ -4,8 +4,6 @@ package schema
 import (
 	"encoding/json"
 	"errors"
-	"maps"
-	"math"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -19,6 +17,7 @@ type Schema struct {
 	// JSON is the schema as it was written.
 	JSON     json.RawMessage
 	resolved *jsonschema.Resolved
+	steps    []step
 }
 
 // Fault is what is wrong with a schema, and the keys that lead there.
@@ -27,18 +26,22 @@ type Fault struct {
 	Text string
 }
 
-func (f *Fault) Error() string { return strings.TrimPrefix(strings.Join(f.Path, ".")+": ", ": ") + f.Text }
+func (f *Fault) Error() string {
+	return strings.TrimPrefix(strings.Join(f.Path, ".")+": ", ": ") + f.Text
+}
 
 // Compile refuses a schema that reaches outside itself, or that validation could never finish with.
 func Compile(written any) (*Schema, *Fault) {
 	if fault := inspect(written); fault != nil {
 		return nil, fault
 	}
-	resolved, err := resolve(inKnownDraft(written))
+	rest := value.Map(written, func(leaf any) any { return leaf })
+	steps := takeSteps(rest)
+	resolved, err := resolve(inKnownDraft(rest))
 	if err != nil {
 		return nil, locate(written, err)
 	}
-	return &Schema{JSON: value.Encode(written), resolved: resolved}, nil
+	return &Schema{JSON: value.Encode(written), resolved: resolved, steps: steps}, nil
 }
 
 // Read is Compile for a schema that is still text.
@@ -69,7 +72,6 @@ func inKnownDraft(written any) any {
 	if !named {
 		return written
 	}
-	keywords = maps.Clone(keywords)
 	if delete(keywords, "$schema"); strings.Contains(draft, "/draft-0") {
 		keywords["$schema"] = "http://json-schema.org/draft-07/schema#"
 	}
@@ -79,15 +81,13 @@ func inKnownDraft(written any) any {
 // Check says where a value departs from the schema.
 func (s *Schema) Check(v any) error {
 	err := s.resolved.Validate(value.Map(v, func(leaf any) any {
-		number, ok := leaf.(json.Number)
-		if !ok {
-			return leaf
+		if number, ok := leaf.(json.Number); ok {
+			return float(number) // the validator holds the schema's own numbers this way too
 		}
-		near, _ := number.Float64() // the validator holds the schema's own numbers this way too
-		return max(min(near, math.MaxFloat64), -math.MaxFloat64)
+		return leaf
 	}))
 	if err == nil {
-		return nil
+		return checkSteps(s.steps, v)
 	}
 	where, text := "", err.Error()
 	for strings.HasPrefix(text, "validating ") {
