@@ -74,7 +74,7 @@ func (p place) revise(ctx context.Context, source string, m *manifest.Manifest) 
 		refused := refuse(fault.Code, "cannot connect %s: %s", m.Name, fault.Text).next("nothing has changed; check the peer, and connect again", "")
 		refused.Data.Status, refused.Data.Retryable = fault.Status, fault.Code == upstream.TransportError
 		if missing := p.missing(m); len(missing) > 0 && fault.Status/100 == 4 {
-			refused.next("if its card needs the token, first run", "troupe cap secret set "+missing[0])
+			return nil, refused.next("if its card needs the token, first run", "troupe cap secret set "+missing[0])
 		}
 		return nil, refused
 	}

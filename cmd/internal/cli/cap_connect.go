@@ -12,7 +12,7 @@ import (
 
 type capConnectCommand struct {
 	capFlags
-	Guide string `long:"guide" value-name:"TYPE" choice:"http" choice:"mcp" choice:"a2a" description:"Print how to write a manifest of this type, and connect nothing"` //nolint:staticcheck // go-flags repeats the tag
+	Guide string `long:"guide" value-name:"TYPE" choice:"http" choice:"mcp" choice:"a2a" description:"Print how to write a manifest of this type, and connect nothing"`
 	Name  string `long:"name" value-name:"NAME" description:"The integration's name, for mcp and a2a"`
 	Args  struct {
 		Manifest string   `positional-arg-name:"FILE" description:"A manifest, - for stdin, or the word mcp or a2a"`

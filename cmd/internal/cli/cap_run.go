@@ -146,8 +146,9 @@ func stdinHoldsJSON() bool {
 func readDocument(name string) (saved []byte, err error) {
 	file := os.Stdin
 	if name != "-" {
-		file, err = os.Open(name)
-		defer file.Close()
+		if file, err = os.Open(name); err == nil {
+			defer file.Close()
+		}
 	}
 	if err == nil {
 		saved, err = io.ReadAll(io.LimitReader(file, messages.MaxDocument+1))

@@ -64,7 +64,7 @@ func (m *Manifest) readHTTP(root *field) {
 		f.only(append(own, "description", "inputSchema", "outputSchema", "requiresApproval")...)
 		return reader{manifest: m, executables: executables, Capability: &Capability{
 			Name: f.keyName(), Description: f.get("description").text(), Approval: f.get("requiresApproval").flag(),
-			Input: f.get("inputSchema").schema(), Output: f.get("outputSchema").schema(),
+			Input: f.get("inputSchema").schema(m.trusted), Output: f.get("outputSchema").schema(m.trusted),
 		}}
 	}
 	for f := range root.get("capabilities").entries() {

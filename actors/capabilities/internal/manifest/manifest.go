@@ -42,6 +42,8 @@ type Manifest struct {
 	Programs [][]string
 	// URL is the A2A agent's.
 	URL *url.URL
+
+	trusted bool
 }
 
 // Capability is one action: a Request, Steps, or what an MCP or A2A peer knows as Remote.
@@ -78,7 +80,12 @@ func Shortcut(kind, name, target string) []byte {
 }
 
 // Parse compiles a Source. Its error is a *Fault.
-func Parse(source string) (*Manifest, error) {
+func Parse(source string) (*Manifest, error) { return parse(source, false) }
+
+// Reload is a quicker Parse, for a Source that has passed it before.
+func Reload(source string) (*Manifest, error) { return parse(source, true) }
+
+func parse(source string, trusted bool) (*Manifest, error) {
 	root, err := parseYAML([]byte(source))
 	if err != nil {
 		return nil, err
@@ -86,7 +93,7 @@ func Parse(source string) (*Manifest, error) {
 	if root.node.Kind != yaml.MappingNode {
 		return nil, &Fault{Line: root.line, Text: "a manifest is a mapping that starts with version, name and type"}
 	}
-	m := &Manifest{Type: root.get("type").text(), Secrets: map[string]string{}, Capabilities: map[string]*Capability{}}
+	m := &Manifest{trusted: trusted, Type: root.get("type").text(), Secrets: map[string]string{}, Capabilities: map[string]*Capability{}}
 	own := map[string][]string{HTTP: {"credentials", "security", "services", "capabilities", "workflows"}, MCP: {"executable"}, A2A: {"url", "credentials"}}
 	known, typed := own[m.Type]
 	if !typed {
@@ -192,11 +199,15 @@ func Origin(address *url.URL) string {
 	return address.Scheme + "://" + strings.TrimSuffix(strings.ToLower(address.Host), usual)
 }
 
-func (f *field) schema() *schema.Schema {
+func (f *field) schema(trusted bool) *schema.Schema {
 	if !f.given() {
 		f.fail("it is required; {} accepts anything")
 	}
-	compiled, fault := schema.Compile(f.value(func(text *field) any { return text.node.Value }))
+	written := f.value(func(text *field) any { return text.node.Value })
+	if trusted {
+		return schema.Trust(written)
+	}
+	compiled, fault := schema.Compile(written)
 	if fault != nil {
 		f.at(fault.Path).fail("%s", fault.Text)
 	}

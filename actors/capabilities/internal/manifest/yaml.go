@@ -66,25 +66,6 @@ func parseYAML(text []byte) (*field, error) {
 	return root, *root.fault
 }
 
-func syntaxFault(text []byte, err error) *Fault {
-	fault := &Fault{Line: 1, Text: strings.TrimPrefix(err.Error(), "yaml: ")}
-	if _, unnumbered := fmt.Sscanf(fault.Text, "line %d:", &fault.Line); unnumbered == nil {
-		_, fault.Text, _ = strings.Cut(fault.Text, ": ")
-	} else if _, anchor, found := strings.Cut(fault.Text, "unknown anchor '"); found {
-		anchor, _, _ = strings.Cut(anchor, "'")
-		before, _, _ := bytes.Cut(text, []byte("*"+anchor))
-		fault.Line = bytes.Count(before, []byte("\n")) + 1
-	}
-	fault.Text = "it is not valid YAML: " + fault.Text
-	lines := bytes.SplitN(text, []byte("\n"), fault.Line+2)
-	for i := fault.Line - 1; i < min(fault.Line+1, len(lines)); i++ {
-		if bytes.HasPrefix(bytes.TrimLeft(lines[i], " "), []byte("\t")) {
-			return &Fault{Line: i + 1, Text: "it is indented with a tab, and YAML needs spaces"}
-		}
-	}
-	return fault
-}
-
 // vet refuses, anywhere in the document, the parts of YAML that a manifest may not use.
 func (f *field) vet(depth int) {
 	switch node := f.node; {
@@ -107,6 +88,8 @@ func (f *field) vet(depth int) {
 				f.fail("put quotes around a value that starts with {{")
 			} else if key.Kind != yaml.ScalarNode || key.Tag == "!!merge" {
 				child.fail("a key must be plain text: aliases and merges are not allowed")
+			} else if key.Style == 0 && strings.Trim(key.Value, string(noBreakSpace)) != key.Value {
+				child.fail(noBreakAdvice)
 			} else if line, repeated := seen[key.Value]; repeated {
 				child.fail("this key is a duplicate of the one on line %d", line)
 			}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -12,12 +13,15 @@ import (
 	"github.com/troupe-agent/troupe/messages"
 )
 
-// Schema is a compiled schema.
+// Schema is a schema as it was written. Its validator takes many times the memory, so it is made at the first Check.
 type Schema struct {
-	// JSON is the schema as it was written.
-	JSON     json.RawMessage
-	resolved *jsonschema.Resolved
-	steps    []step
+	JSON      json.RawMessage
+	validator func() (validator, error)
+}
+
+type validator struct {
+	*jsonschema.Resolved
+	steps []step
 }
 
 // Fault is what is wrong with a schema, and the keys that lead there.
@@ -35,13 +39,27 @@ func Compile(written any) (*Schema, *Fault) {
 	if fault := inspect(written); fault != nil {
 		return nil, fault
 	}
-	rest := value.Map(written, func(leaf any) any { return leaf })
-	steps := takeSteps(rest)
-	resolved, err := resolve(inKnownDraft(rest))
-	if err != nil {
+	s := Trust(written)
+	if _, err := s.build(); err != nil {
 		return nil, locate(written, err)
 	}
-	return &Schema{JSON: value.Encode(written), resolved: resolved, steps: steps}, nil
+	return s, nil
+}
+
+// Trust returns a schema that has passed Compile before.
+func Trust(written any) *Schema {
+	s := &Schema{JSON: value.Encode(written)}
+	s.validator = sync.OnceValues(s.build)
+	return s
+}
+
+func (s *Schema) build() (v validator, err error) {
+	written, err := value.Decode(s.JSON)
+	if err == nil {
+		v.steps = takeSteps(written)
+		v.Resolved, err = resolve(inKnownDraft(written))
+	}
+	return v, err
 }
 
 // Read is Compile for a schema that is still text.
@@ -80,14 +98,18 @@ func inKnownDraft(written any) any {
 
 // Check says where a value departs from the schema.
 func (s *Schema) Check(v any) error {
-	err := s.resolved.Validate(value.Map(v, func(leaf any) any {
+	validator, err := s.validator()
+	if err != nil {
+		return err
+	}
+	err = validator.Validate(value.Map(v, func(leaf any) any {
 		if number, ok := leaf.(json.Number); ok {
 			return float(number) // the validator holds the schema's own numbers this way too
 		}
 		return leaf
 	}))
 	if err == nil {
-		return checkSteps(s.steps, v)
+		return checkSteps(validator.steps, v)
 	}
 	where, text := "", err.Error()
 	for strings.HasPrefix(text, "validating ") {
