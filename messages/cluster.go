@@ -34,3 +34,11 @@ type Worker struct {
 	Busy    int    `json:"busy"`
 	Error   string `json:"error,omitempty"`
 }
+
+// WorkerFact labels the fact that names the worker of a child's execution.
+const WorkerFact = "worker"
+
+// OnWorker says whether the session's latest execution is, or was, placed on a worker.
+func (v *View) OnWorker() bool {
+	return v.Isolation == IsolationCluster || len(v.Environment) > 0 && v.Environment[0].Label == WorkerFact
+}

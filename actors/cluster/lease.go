@@ -207,7 +207,7 @@ func (l *lease) download(repo *git.Repo, request *wire.Download) (proto.Message,
 	}
 	defer file.Close()
 	if request.Offset == 0 {
-		if err := cmp.Or(file.Truncate(0), l.copy.Publish(l.life, guest), repo.Bundle(l.life, guest.Branch, []string{request.After}, file)); err != nil {
+		if err := cmp.Or(file.Truncate(0), l.pack(repo, guest, request, file)); err != nil {
 			return nil, err
 		}
 	}
@@ -217,6 +217,23 @@ func (l *lease) download(repo *git.Repo, request *wire.Download) (proto.Message,
 		return &wire.Piece{Data: piece[:read], Last: true}, nil
 	}
 	return &wire.Piece{Data: piece}, err
+}
+
+// pack bundles a branch of its own in the guest's clone, as the guest's may move meanwhile.
+func (l *lease) pack(repo *git.Repo, guest *messages.View, request *wire.Download, to io.Writer) error {
+	const branch = "troupe-outgoing"
+	at, found := repo.FindWorktree(l.life, guest.Workspace)
+	if !found || request.Tip == "" {
+		return errors.New("the child's clone is gone, or no commit is named")
+	}
+	clone, err := l.copy.In(at).Repo(l.life)
+	if err == nil {
+		err = clone.Advance(l.life, branch, "", request.Tip)
+	}
+	if err != nil {
+		return err
+	}
+	return clone.Bundle(l.life, branch, []string{request.After}, to)
 }
 
 func (l *lease) pull(request *wire.Pull) (proto.Message, error) {

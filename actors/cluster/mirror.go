@@ -27,14 +27,11 @@ func (k *keeper) mirror(p *placement, events []messages.Event) (err error) {
 		view.Apply(events[i])
 	}
 	if tip := k.view.TipSHA; view.TipSHA != tip {
-		if !p.repo.Holds(p.life, view.TipSHA) {
-			err = p.download(tip)
-		}
-		if err = cmp.Or(context.Cause(p.life), err); err == nil {
+		if err = p.download(tip, view.TipSHA); err == nil {
 			err = p.repo.Advance(p.life, view.Branch, tip, view.TipSHA)
 		}
 	}
-	if err != nil {
+	if err = cmp.Or(context.Cause(p.life), err); err != nil {
 		return err
 	}
 	return k.write(context.WithoutCancel(p.life), events)
@@ -48,7 +45,7 @@ func (k *keeper) vet(p *placement, view *messages.View, event messages.Event) (m
 	case messages.ExecutionStarted:
 		body.Launcher, body.Options, body.Base, body.From, body.Gate = k.launcher, view.Options, view.BaseSHA, view.FromSHA, view.PinnedGate
 		body.Model = view.Model
-		body.Environment = []messages.Fact{{Label: "worker", Value: p.worker + " at " + p.member.Address}}
+		body.Environment = []messages.Fact{{Label: messages.WorkerFact, Value: p.worker + " at " + p.member.Address}}
 		event.Body, sound = body, git.IsObjectName(body.Tip) && git.IsObjectName(body.Tree)
 	case messages.LauncherChanged:
 		event.Body = messages.LauncherChanged{Launcher: k.launcher}

@@ -130,13 +130,13 @@ func (p *placement) upload(ctx context.Context, file wire.Upload_File, write fun
 	}
 }
 
-// download takes in the child's commits after one.
-func (p *placement) download(after string) error {
+// download takes in the child's commits from one to another.
+func (p *placement) download(after, tip string) error {
 	from, to := io.Pipe()
 	defer from.Close()
 	go func() {
 		for offset := int64(0); offset < maxFile; {
-			piece, err := ask[*wire.Piece](p.life, p.node, p.member, &wire.Download{Lease: p.lease, After: after, Offset: offset}, time.Minute)
+			piece, err := ask[*wire.Piece](p.life, p.node, p.member, &wire.Download{Lease: p.lease, After: after, Tip: tip, Offset: offset}, time.Minute)
 			if err == nil {
 				_, err = to.Write(piece.Data)
 			}

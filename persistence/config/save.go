@@ -5,8 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 	"reflect"
+	"strings"
 )
 
 // File is one of the files that troupe edits.

@@ -74,7 +74,7 @@ func (r *Repo) Unbundle(ctx context.Context, bundle io.Reader, strict bool) erro
 	for {
 		line, err := pack.ReadSlice('\n')
 		if err != nil {
-			return errors.New("the bundle is cut short, or is no bundle")
+			return fmt.Errorf("the bundle did not arrive: %w", err)
 		}
 		if len(line) == 1 {
 			break

@@ -83,6 +83,9 @@ func (c *execCommand) request(ctx context.Context, a *app) (request *messages.Ex
 		if err != nil {
 			return nil, nil, err
 		}
+		if view.OnWorker() {
+			return nil, nil, messages.Refuse("the jail of %s is on a worker, and cannot be entered from here; `troupe sessions diff %[1]s` shows its work", view.SessionID)
+		}
 		if at, _ := git.Locate(ctx, git.Local, dir); at.Checkout != view.Workspace {
 			dir = view.Workspace
 		}

@@ -121,12 +121,15 @@ var _ = Describe("run --parallel --cluster", func() {
 			reply := scripted.Create(fmt.Sprint("file-", r.Turn()), "x")
 			reply.InputTokens = 100
 			return reply
-		}, price)
+		}, price, "cluster.slots = 1")
 		c := n.machine("laptop", judge, price)
 		ready(w)
-		c.Run("--parallel", "2", "--cluster", "--max-usd", "1").Exits(messages.ExitBudget)
-		Expect(c.Show().Usage.CostUSD).To(BeNumerically("~", 0.1*float64(len(w.Model.Requests())), 0.001))
-		Expect(c.Show().Usage.CostUSD).To(And(BeNumerically(">=", 0.999), BeNumerically("<", 2)))
+		c.Run("--parallel", "2", "--cluster", "--max-usd", "0.95").Exits(messages.ExitBudget)
+		for _, child := range c.Show().Children {
+			Expect(bodies[messages.Restarted](c.Events(child))).To(BeEmpty())
+		}
+		Expect(w.Model.Requests()).To(HaveLen(10))
+		Expect(c.Show().Usage.CostUSD).To(BeNumerically("~", 1, 0.001))
 	})
 
 	It("cannot loosen a worker's jail or its deny", func() {

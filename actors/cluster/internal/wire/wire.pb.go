@@ -741,12 +741,13 @@ func (x *Upload) GetLast() bool {
 	return false
 }
 
-// Download asks for a piece of the bundle of the child's commits after one. It is answered with a Piece.
+// Download asks for a piece of the bundle of the child's commits from one to another. It is answered with a Piece.
 type Download struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Lease         string                 `protobuf:"bytes,1,opt,name=lease,proto3" json:"lease,omitempty"`
 	After         string                 `protobuf:"bytes,2,opt,name=after,proto3" json:"after,omitempty"`
 	Offset        int64                  `protobuf:"varint,3,opt,name=offset,proto3" json:"offset,omitempty"`
+	Tip           string                 `protobuf:"bytes,4,opt,name=tip,proto3" json:"tip,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -800,6 +801,13 @@ func (x *Download) GetOffset() int64 {
 		return x.Offset
 	}
 	return 0
+}
+
+func (x *Download) GetTip() string {
+	if x != nil {
+		return x.Tip
+	}
+	return ""
 }
 
 type Piece struct {
@@ -1123,11 +1131,12 @@ const file_wire_proto_rawDesc = "" +
 	"\x04File\x12\n" +
 	"\n" +
 	"\x06BUNDLE\x10\x00\x12\v\n" +
-	"\aHISTORY\x10\x01\"N\n" +
+	"\aHISTORY\x10\x01\"`\n" +
 	"\bDownload\x12\x14\n" +
 	"\x05lease\x18\x01 \x01(\tR\x05lease\x12\x14\n" +
 	"\x05after\x18\x02 \x01(\tR\x05after\x12\x16\n" +
-	"\x06offset\x18\x03 \x01(\x03R\x06offset\"/\n" +
+	"\x06offset\x18\x03 \x01(\x03R\x06offset\x12\x10\n" +
+	"\x03tip\x18\x04 \x01(\tR\x03tip\"/\n" +
 	"\x05Piece\x12\x12\n" +
 	"\x04data\x18\x01 \x01(\fR\x04data\x12\x12\n" +
 	"\x04last\x18\x02 \x01(\bR\x04last\"\x85\x01\n" +
