@@ -89,6 +89,18 @@ var _ = Describe("a workspace", func() {
 		run(w, "shop/read", "{}").Exits(0)
 	})
 
+	It("is the checkout that holds the current directory, and needs no valid config", func() {
+		w.Git("worktree", "add", "-q", "../linked")
+		w.Configure("not TOML")
+		for _, top := range []string{w.Repo, filepath.Join(w.Root, "linked")} {
+			below := w.In(filepath.Join(top, "sub"))
+			Expect(status(w.In(top)).Integrations).To(BeEmpty())
+			connect(below, manifest)
+			Expect(status(below).Workspace).To(Equal(top))
+			Expect(w.In(top).Read(source)).To(Equal(manifest))
+		}
+	})
+
 	It("need not be a repository, and is found from below", func() {
 		plain := w.In(filepath.Join(w.Root, "plain"))
 		connect(plain, manifest)

@@ -8,9 +8,11 @@ import (
 	"os/signal"
 	"path/filepath"
 	"slices"
+	"syscall"
 
 	"github.com/troupe-agent/troupe/cmd/internal/render"
 	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/persistence/git"
 	"github.com/troupe-agent/troupe/supervisor"
 )
 
@@ -56,7 +58,8 @@ type capFlags struct {
 	Workspace string `long:"workspace" value-name:"DIR" unquote:"false" description:"Work in the workspace that holds this directory"`
 }
 
-func (f capFlags) caller(ctx context.Context, a *app) (messages.Caller, error) {
+// caller has no config and no keys: integrations use neither.
+func (f capFlags) caller(ctx context.Context) (messages.Caller, error) {
 	dir, err := workingDir()
 	if err == nil && f.Workspace != "" {
 		if filepath.IsAbs(f.Workspace) {
@@ -70,7 +73,31 @@ func (f capFlags) caller(ctx context.Context, a *app) (messages.Caller, error) {
 	if err != nil {
 		return messages.Caller{}, err
 	}
-	return a.callerIn(ctx, dir, messages.ModeAsk, messages.Options{ConfigFiles: a.Config})
+	at, err := checkoutOf(ctx, dir)
+	umask := syscall.Umask(0o077)
+	syscall.Umask(umask)
+	return messages.Caller{Dir: dir, Env: os.Environ(), Umask: uint32(umask), Checkout: at.Checkout, GitDir: at.GitDir, CommonDir: at.CommonDir, Config: []byte("{}")}, err
+}
+
+// checkoutOf asks git only about an unusual layout, since starting it takes longer than the rest of a call.
+func checkoutOf(ctx context.Context, dir string) (git.Location, error) {
+	for top := dir; ; top = filepath.Dir(top) {
+		gitDir := filepath.Join(top, ".git")
+		info, err := os.Lstat(gitDir)
+		if err != nil && top == "/" {
+			return git.Location{Checkout: dir}, nil
+		} else if err != nil {
+			continue
+		}
+		if _, err := os.Stat(filepath.Join(gitDir, "HEAD")); err == nil && info.IsDir() && int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() {
+			return git.Location{Checkout: top, GitDir: gitDir, CommonDir: gitDir}, nil
+		}
+		at, err := git.Locate(ctx, git.Local, dir)
+		if errors.Is(err, git.ErrNoRepository) {
+			return git.Location{Checkout: dir}, nil
+		}
+		return at, err
+	}
 }
 
 // show prints a value as JSON, or else the text.
@@ -85,7 +112,7 @@ func (f capFlags) show(value any, text string) error {
 // its answer, since only the daemon knows what was sent and which processes it started.
 func askCap[V any](ctx context.Context, a *app, flags capFlags, caller *messages.Caller, command messages.Request[messages.CapAnswer[V]]) (value V, err error) {
 	if caller.Dir == "" {
-		if *caller, err = flags.caller(ctx, a); err != nil {
+		if *caller, err = flags.caller(ctx); err != nil {
 			return value, err
 		}
 	}

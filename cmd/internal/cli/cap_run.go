@@ -64,7 +64,7 @@ type capRunCommand struct {
 
 func (c *capRunCommand) run(ctx context.Context, a *app) (err error) {
 	request := &messages.CapRun{Ref: c.Args.Ref, Token: c.Approve}
-	if request.Caller, err = c.caller(ctx, a); err != nil {
+	if request.Caller, err = c.caller(ctx); err != nil {
 		return err
 	}
 	if request.Input, err = c.input(ctx, a, request.Caller); err != nil {
