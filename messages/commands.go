@@ -109,6 +109,8 @@ type Follow struct {
 	Key    string
 	Cursor Cursor
 	Wait   bool
+	// Bare lets the events come without their messages, which are most of a journal.
+	Bare bool `json:",omitempty"`
 }
 
 // Cursor is how far a reader has come.

@@ -112,17 +112,28 @@ func (s *Store) Replay(key string, after int64, visit func(messages.Event)) erro
 }
 
 // Page returns the events after a seq, stopping once they pass maxBytes.
-func (s *Store) Page(key string, after int64, maxBytes int) (events []messages.Event, err error) {
+func (s *Store) Page(key string, after int64, maxBytes int) ([]messages.Event, error) {
+	return s.page(key, after, maxBytes, true)
+}
+
+// BarePage is Page without the events' messages.
+func (s *Store) BarePage(key string, after int64, maxBytes int) ([]messages.Event, error) {
+	return s.page(key, after, maxBytes, false)
+}
+
+func (s *Store) page(key string, after int64, maxBytes int, withMessages bool) (events []messages.Event, err error) {
 	keep := decoded(func(event messages.Event) error {
 		events = append(events, event)
 		return nil
 	})
-	err = s.lines(key, after, func(line []byte) error {
-		if maxBytes <= 0 {
-			return errEnough
-		}
-		maxBytes -= len(line)
-		return keep(line)
+	err = s.db.View(func(txn *badger.Txn) error {
+		return scan(txn, key, after, withMessages, func(line []byte) error {
+			if maxBytes <= 0 {
+				return errEnough
+			}
+			maxBytes -= len(line)
+			return keep(line)
+		})
 	})
 	if errors.Is(err, errEnough) {
 		err = nil

@@ -138,8 +138,12 @@ func (d Desk) views(keys []string) ([]messages.View, error) {
 }
 
 func (d Desk) follow(ctx context.Context, _ supervisor.Incoming, command *messages.Follow) (messages.Feed, error) {
+	page := d.Ledger.Page
+	if command.Bare {
+		page = d.Ledger.BarePage
+	}
 	for {
-		events, err := d.Ledger.Page(command.Key, command.Cursor.Seq, pageBytes)
+		events, err := page(command.Key, command.Cursor.Seq, pageBytes)
 		if err != nil || len(events) > 0 || !command.Wait {
 			next := command.Cursor
 			next.Seq += int64(len(events))
