@@ -35,6 +35,7 @@ type Config struct {
 	Relay      Relay               `json:"relay" is:"open"`
 	Presence   Presence            `json:"presence" is:"open"`
 	Inbox      Inbox               `json:"inbox"`
+	Machine    Machine             `json:"machine"`
 	Cluster    Cluster             `json:"cluster" is:"open"`
 
 	Preset  string                     `json:"preset" doc:"The preset to apply: no_review, review, deep_review, one of your own, or none."`
