@@ -43,6 +43,7 @@ type Daemon struct {
 	server   *supervisor.Server
 	desk     operator.Desk
 	routes   supervisor.Routes
+	halts    []func(ctx context.Context, why string)
 	// nodes is the actor that holds this daemon's place in a cluster, as a coordinator.
 	nodes func() *supervisor.Ref
 

@@ -52,6 +52,9 @@ func (d *Daemon) shutdown(ctx context.Context, _ supervisor.Incoming, _ *message
 }
 
 func (d *Daemon) endSessions(ctx context.Context, why string) ([]string, error) {
+	for _, halt := range d.halts {
+		halt(ctx, why)
+	}
 	keys := d.store.Live()
 	stopped, err := supervisor.Insist(ctx, d.desk.Registry, &mail.Halt{Stop: messages.Stopping{Reason: messages.EndInterrupted, Detail: why}})
 	for _, key := range keys {

@@ -1,0 +1,108 @@
+package machine
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/actors/internal/operator"
+	"github.com/troupe-agent/troupe/actors/machine/internal/program"
+	"github.com/troupe-agent/troupe/messages"
+)
+
+const pokeFile = "poke.json"
+
+// driver is what a launcher brings to a machine. It never changes, so states in flight may read it.
+type driver struct {
+	host       *host.Host
+	launcher   messages.Launcher
+	options    messages.Options
+	exitOnWait bool
+	warnings   []string
+	machine    *program.Machine
+	bundle     bundle
+	// digest is that of the bundle as the instance began.
+	digest string
+}
+
+// job is one state in flight. view is the machine as the state was entered.
+type job struct {
+	*operator.Desk
+	*driver
+	view      messages.MachineView
+	state     *program.State
+	interrupt context.Context
+	tell      func(message any)
+}
+
+func (d *driver) gone() bool {
+	select {
+	case <-d.host.Peer().Done():
+		return true
+	default:
+		return false
+	}
+}
+
+// hostFor is the launcher's surroundings under a state's config. The machine lands what its states commit.
+func (d *driver) hostFor(state *program.State) *host.Host {
+	h := d.host.In(d.host.Location)
+	h.Config = d.machine.Configure(h.Config, state)
+	settings := &h.Config
+	settings.Git.AutoMerge, settings.Git.CommitPerTurn, settings.Git.Control = false, true, "troupe"
+	if state.Mode == messages.ModeReadOnly {
+		settings.Sandbox.RunCommands, settings.Sandbox.FetchApprovedHosts = "deny", nil
+	}
+	if state.Kind == messages.StateTool && settings.Sandbox.Isolation == host.InContainer {
+		settings.Sandbox.Isolation = "auto" // a container mounts neither the data directory nor a read-only bundle
+	}
+	return h
+}
+
+// dataDir is outside the state directory, which no jail may see.
+func (d *driver) dataDir() string {
+	return filepath.Join(d.host.Dirs.Data, "machines", d.host.RepoID(), d.machine.ID)
+}
+
+// handOver leaves a poke's payload for the tools, or with none takes the last away. It follows no link that one has left.
+func (d *driver) handOver(payload json.RawMessage) error {
+	if len(payload) > 0 {
+		if err := os.MkdirAll(d.dataDir(), 0o700); err != nil {
+			return err
+		}
+	}
+	data, err := os.OpenRoot(d.dataDir())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	defer data.Close()
+	if err := data.RemoveAll(pokeFile); err != nil || len(payload) == 0 {
+		return err
+	}
+	file, err := data.OpenFile(pokeFile, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(payload)
+	return errors.Join(err, file.Sync(), file.Close())
+}
+
+// tip is the commit that a state of a machine with a branch starts from, and empty for any other.
+func (j job) tip(ctx context.Context) (string, error) {
+	if j.view.Branch == "" {
+		return "", nil
+	}
+	repo, err := j.host.Repo(ctx)
+	if err != nil {
+		return "", err
+	}
+	standing, err := repo.Standing(ctx, j.view.Branch, "", j.view.Branch)
+	return cmp.Or(standing.Tip, j.view.TipSHA), err
+}
