@@ -6,9 +6,11 @@ import (
 	"crypto/rand"
 	"os"
 	"os/signal"
+	"slices"
 	"time"
 
 	"github.com/troupe-agent/troupe/cmd/internal/render"
+	"github.com/troupe-agent/troupe/cmd/internal/tui"
 	"github.com/troupe-agent/troupe/messages"
 )
 
@@ -16,6 +18,7 @@ type attachCommand struct {
 	Raw   bool   `long:"raw" description:"Print the journal, one JSON event a line"`
 	Since *int64 `long:"since" value-name:"N" description:"With --raw, start N events back and not at the first"`
 	JSON  bool   `long:"json" description:"Print one snapshot and return"`
+	screenFlag
 	sessionArg
 }
 
@@ -23,10 +26,19 @@ func (c *attachCommand) run(ctx context.Context, a *app) error {
 	if c.Raw && c.JSON || c.Since != nil && (!c.Raw || *c.Since < 0) {
 		return messages.Refuse("pass either --json or --raw; --since goes with --raw and counts from 0")
 	}
-	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
+	if c.TUI && (c.Raw || c.JSON) {
+		return messages.Refuse("--tui goes with neither --json nor --raw")
+	}
+	view, machine, err := a.findEither(ctx, messages.Show{ID: c.Args.ID})
 	switch {
 	case err != nil:
 		return err
+	case c.TUI && hasScreen() && machine != nil:
+		return a.browse(ctx, tui.Start{Machine: machine})
+	case c.TUI && hasScreen():
+		return a.browse(ctx, tui.Start{Session: &view})
+	case machine != nil:
+		return c.attachMachine(ctx, a, *machine)
 	case c.JSON:
 		return printJSON(view)
 	case c.Raw:
@@ -35,6 +47,19 @@ func (c *attachCommand) run(ctx context.Context, a *app) error {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, stopSignals()...)
 	return newViewer(a, view, nil, signals).watch(ctx)
+}
+
+// findEither finds a session or a machine. A whole id wins over a prefix, a session over a machine, and a machine over its own states.
+func (a *app) findEither(ctx context.Context, show messages.Show) (messages.View, *messages.MachineView, error) {
+	view, err := a.find(ctx, show)
+	if err == nil && (view.SessionID == show.ID || show.ID == "" && view.Live) {
+		return view, nil, nil
+	}
+	machine, missing := a.findMachine(ctx, show.ID)
+	if missing == nil && (err != nil || machine.ID == show.ID || view.Machine != nil || show.ID == "" && machine.Live) {
+		return messages.View{}, &machine, nil
+	}
+	return view, nil, err
 }
 
 func (c *attachCommand) tail(ctx context.Context, a *app, view messages.View) error {
@@ -145,12 +170,17 @@ type stopCommand struct {
 }
 
 func (c *stopCommand) run(ctx context.Context, a *app) error {
-	views, err := c.targets(ctx, a)
+	views, machines, err := c.targets(ctx, a)
 	if err != nil {
 		return err
 	}
-	if len(views) == 0 {
+	if len(views)+len(machines) == 0 {
 		return say("no sessions are live")
+	}
+	for _, machine := range machines {
+		if err := a.stopMachine(ctx, machine, !c.AfterTurn); err != nil {
+			return err
+		}
 	}
 	for _, view := range views {
 		if _, err := call(ctx, a, &messages.Stop{Key: view.Key(), Reason: messages.EndSteerAbort, AfterTurn: c.AfterTurn}); err != nil {
@@ -177,28 +207,67 @@ func (c *stopCommand) run(ctx context.Context, a *app) error {
 	return nil
 }
 
-func (c *stopCommand) targets(ctx context.Context, a *app) ([]messages.View, error) {
+func (c *stopCommand) targets(ctx context.Context, a *app) ([]messages.View, []messages.MachineView, error) {
 	if !c.All {
-		view, err := a.find(ctx, messages.Show{ID: c.Args.ID, PreferLive: true})
-		return []messages.View{view}, err
+		view, machine, err := a.findEither(ctx, messages.Show{ID: c.Args.ID, PreferLive: true})
+		if machine != nil {
+			return nil, []messages.MachineView{*machine}, nil
+		}
+		return []messages.View{view}, nil, err
 	}
 	if c.Args.ID != "" {
-		return nil, messages.Refuse("pass either an id or --all")
+		return nil, nil, messages.Refuse("pass either an id or --all")
 	}
-	return call(ctx, a, &messages.List{Live: true})
+	views, machines, err := a.live(ctx)
+	return slices.DeleteFunc(views, func(view messages.View) bool {
+		return slices.ContainsFunc(machines, func(machine messages.MachineView) bool {
+			return view.Machine != nil && view.Machine.Log == machine.Log() && view.Launcher.ID == machine.Launcher.ID
+		})
+	}), machines, err
+}
+
+// live lists what is live in every repository. A daemon from before machines, which is still handing over, has none.
+func (a *app) live(ctx context.Context) ([]messages.View, []messages.MachineView, error) {
+	views, err := call(ctx, a, &messages.List{Live: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	machines, err := call(ctx, a, &messages.ListMachines{Live: true})
+	if err != nil {
+		warn("machines are left out: " + err.Error())
+	}
+	return views, machines, nil
 }
 
 type psCommand struct {
 	Children bool `long:"children" description:"List child sessions too"`
-	JSON     bool `long:"json" description:"Print an array of sessions"`
+	JSON     bool `long:"json" description:"Print an array of sessions and machines"`
 }
 
 func (c *psCommand) run(ctx context.Context, a *app) error {
-	views, err := call(ctx, a, &messages.List{Live: true})
+	views, machines, err := a.live(ctx)
 	if err != nil {
 		return err
 	}
-	return printSessions(views, c.Children, c.JSON, true, "no sessions are live")
+	if len(machines) == 0 {
+		return printSessions(views, c.Children, c.JSON, true, "no sessions are live")
+	}
+	views = slices.DeleteFunc(views, func(view messages.View) bool { return !c.Children && view.ParentID != nil })
+	var rows []any
+	for _, view := range views {
+		rows = append(rows, view)
+	}
+	for _, machine := range machines {
+		row, err := a.machineRow(ctx, machine)
+		if err != nil {
+			return err
+		}
+		rows, views = append(rows, row), append(views, row.asSession())
+	}
+	if c.JSON {
+		return printJSON(rows)
+	}
+	return render.Sessions(os.Stdout, views, time.Now(), true)
 }
 
 func printSessions(all []messages.View, children, asJSON, where bool, none string) error {
