@@ -3,11 +3,13 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -57,7 +59,7 @@ func Main(version string, args []string) int {
 
 func dispatch(ctx context.Context, version string, args []string) error {
 	var options globals
-	line := newCommandLine(&options)
+	line := newCommandLine(&options, func(word string) bool { return slices.Contains(args, word) })
 	rest, err := line.parse(args, &options)
 	verb, name := line.active()
 	taker, takes := verb.command.(interface{ take(words []string) })
@@ -94,7 +96,10 @@ type commandLine struct {
 	verbs map[*flags.Command]verb
 }
 
-func newCommandLine(options *globals) commandLine {
+func everyVerb(string) bool { return true }
+
+// newCommandLine reads the flags only of the verbs whose first word is wanted, as reading all would cost each command milliseconds.
+func newCommandLine(options *globals, wanted func(word string) bool) commandLine {
 	line := commandLine{Parser: flags.NewNamedParser("troupe", flags.HelpFlag|flags.PassDoubleDash), verbs: map[*flags.Command]verb{}}
 	line.LongDescription = root.about
 	line.verbs[line.Command] = root
@@ -106,7 +111,7 @@ func newCommandLine(options *globals) commandLine {
 			parent, name = before, after
 		}
 		var data any = v.command
-		if v.command == nil {
+		if v.command == nil || !wanted(cmp.Or(parent, name)) {
 			data = &struct{}{}
 		}
 		added, failed := parents[parent].AddCommand(name, v.summary, strings.TrimSpace(v.summary+". "+v.about), data)

@@ -29,7 +29,7 @@ func (c *completeCommand) run(ctx context.Context, a *app) error {
 	if len(words) == 0 {
 		words = []string{""}
 	}
-	line := newCommandLine(new(globals))
+	line := newCommandLine(new(globals), everyVerb)
 	at := typedLine{line: line, commands: []*flags.Command{line.Command}}
 	for _, word := range words[:len(words)-1] {
 		at.read(word)

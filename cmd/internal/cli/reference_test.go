@@ -64,7 +64,7 @@ func TestTheManualListsEveryVerbAndFlag(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	head, _, found := strings.Cut(string(page), marker)
 	g.Expect(found).To(BeTrue())
-	line := newCommandLine(&globals{})
+	line := newCommandLine(&globals{}, everyVerb)
 	want := head + marker + strings.ReplaceAll(reference(line, line.Command), "<id>", "ID")
 	if os.Getenv("TROUPE_UPDATE_DOCS") != "" {
 		g.Expect(os.WriteFile(manual, []byte(want), 0o644)).To(Succeed())
