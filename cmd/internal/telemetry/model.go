@@ -30,6 +30,7 @@ func (s *session) applyModel(event messages.Event) {
 		s.meter.add(modelRetries, float64(min(body.Attempt, 1)), s.routeLabels()...)
 	case messages.ModelReplied:
 		s.spend(body.Usage)
+		s.observePlan(body.Plan)
 		if s.call != nil {
 			s.call.usage = s.call.usage.Plus(body.Usage)
 		}

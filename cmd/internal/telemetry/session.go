@@ -39,6 +39,8 @@ type session struct {
 	questionID                   string
 	call                         *modelCall
 	tools                        map[string]*span
+	// cutCalls were sent as incomplete when their execution ended. A resume gives them a result, which is not sent.
+	cutCalls []string
 	// arguments holds excerpts of the latest reply's calls, and asides when each open /btw was asked.
 	arguments map[string]attribute.KeyValue
 	asides    []time.Time
@@ -148,8 +150,9 @@ func (s *session) endExecution(ended messages.Ended) {
 	s.endWaits(end)
 	s.closeAt(&s.gate, end, incomplete())
 	s.closeAt(&s.group, end, incomplete())
-	for _, tool := range s.tools {
+	for id, tool := range s.tools {
 		s.endTool(tool, end, "unknown")
+		s.cutCalls = append(s.cutCalls, id)
 	}
 	clear(s.tools)
 	s.closeAt(&s.turn, end, cut)

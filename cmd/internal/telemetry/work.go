@@ -1,6 +1,7 @@
 package telemetry
 
 import (
+	"slices"
 	"strings"
 	"time"
 
@@ -15,7 +16,7 @@ const toolPrefix = "execute_tool "
 func (s *session) applyTools(event messages.Event) {
 	switch body := event.Body.(type) {
 	case messages.ModelReplied:
-		if s.arguments = nil; s.content && event.Message != nil {
+		if s.arguments, s.cutCalls = nil, nil; s.content && event.Message != nil {
 			s.arguments = map[string]attribute.KeyValue{}
 			for _, block := range event.Message.Blocks {
 				s.arguments[block.CallID] = s.excerpt("gen_ai.tool.call.arguments", block.Arguments)
@@ -28,7 +29,7 @@ func (s *session) applyTools(event messages.Event) {
 	case messages.ToolFinished:
 		tool, end, result := s.tools[body.CallID], s.at, "ok"
 		switch {
-		case body.Unknown && tool == nil: // it was sent as incomplete when its execution ended
+		case tool == nil && slices.Contains(s.cutCalls, body.CallID):
 			return
 		case body.Unknown:
 			end, result = s.previous, "unknown"
