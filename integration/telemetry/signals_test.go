@@ -240,7 +240,7 @@ var _ = Describe("an export", func() {
 		BeforeEach(func() {
 			w.Serve(scripted.Turns(scripted.Run("touch started; while [ ! -e go ]; do sleep 0.05; done"), scripted.Finish("ok")), c.everything()...)
 			run = w.Start("run", "--auto-approve", "--session-id", "slow", "wait")
-			Eventually(w.Path("started")).Should(BeAnExistingFile())
+			Eventually(w.Path).WithArguments("started").Should(BeAnExistingFile())
 		})
 
 		It("holds unfinished work back until the run finishes it", func() {

@@ -13,7 +13,16 @@ func (s *session) logEvent(event messages.Event) {
 	say := func(severity log.Severity, attributes ...attribute.KeyValue) {
 		s.log(event.Body.Type(), severity, s.within(), attributes...)
 	}
-	switch body := event.Body.(type) {
+	s.logLife(event.Body, say)
+	s.logOperator(event, say)
+	s.logWork(event.Body, say)
+}
+
+// sayer logs the event at hand.
+type sayer func(log.Severity, ...attribute.KeyValue)
+
+func (s *session) logLife(body messages.Body, say sayer) {
+	switch body := body.(type) {
 	case messages.SessionStarted:
 		say(log.SeverityInfo, attribute.String("troupe.mode", body.Mode), s.task)
 	case messages.Ended:
@@ -36,6 +45,13 @@ func (s *session) logEvent(event messages.Event) {
 		say(log.SeverityWarn, attribute.String("troupe.model", body.Model), s.excerpt("troupe.error", body.Cause))
 	case messages.Overflowed:
 		say(log.SeverityWarn, s.excerpt("troupe.error", body.Cause))
+	}
+}
+
+func (s *session) logOperator(event messages.Event, say sayer) {
+	switch body := event.Body.(type) {
+	case messages.Paused, messages.Continued, messages.Undone:
+		say(log.SeverityInfo)
 	case messages.MessageQueued:
 		if body.Kind == messages.KindSteer {
 			s.log("operator.steer", log.SeverityInfo, s.within(), s.excerpt("troupe.steer", event.Message.Text(messages.BlockText)))
@@ -50,6 +66,11 @@ func (s *session) logEvent(event messages.Event) {
 		say(log.SeverityInfo, attribute.String("troupe.question.id", body.ID), attribute.Bool("troupe.question.blocking", body.Blocking))
 	case messages.QuestionAnswered:
 		say(log.SeverityInfo, attribute.String("troupe.question.id", body.ID), outcome(answered(body)))
+	}
+}
+
+func (s *session) logWork(body messages.Body, say sayer) {
+	switch body := body.(type) {
 	case messages.GateFinished:
 		say(warnIf(body.Word != messages.GateGreen), append(gateAttributes(body), attribute.Float64("troupe.seconds", body.Seconds), s.gateLine)...)
 	case messages.Committed:
@@ -70,7 +91,5 @@ func (s *session) logEvent(event messages.Event) {
 		if !body.Skipped {
 			say(log.SeverityInfo)
 		}
-	case messages.Paused, messages.Continued, messages.Undone:
-		say(log.SeverityInfo)
 	}
 }
