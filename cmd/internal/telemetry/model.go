@@ -18,8 +18,8 @@ type modelCall struct {
 	retries int
 }
 
-func (s *session) applyModel(event messages.Event) {
-	switch body := event.Body.(type) {
+func (s *session) applyModel(body messages.Body) {
+	switch body := body.(type) {
 	case messages.TurnStarted:
 		s.endCall(s.previous, "", incomplete()) // a restart sends the call again
 		s.call = s.newCall("turn")
@@ -34,7 +34,7 @@ func (s *session) applyModel(event messages.Event) {
 		if s.call != nil {
 			s.call.usage = s.call.usage.Plus(body.Usage)
 		}
-		s.endCall(s.at, "", attribute.StringSlice("gen_ai.response.finish_reasons", []string{finishReason(body, event.Message)}))
+		s.endCall(s.at, "", attribute.Bool("troupe.cut_off", body.CutOff))
 	case messages.Overflowed:
 		s.endCall(s.at, "context_overflow", s.excerpt("troupe.error", body.Cause))
 	case messages.Rerouted:
@@ -57,16 +57,6 @@ func (s *session) applyModel(event messages.Event) {
 		}
 		s.sideCall("aside", asked, body.Usage)
 	}
-}
-
-func finishReason(replied messages.ModelReplied, reply *messages.Message) string {
-	switch {
-	case replied.CutOff:
-		return "length"
-	case reply != nil && slices.ContainsFunc(reply.Blocks, func(block messages.Block) bool { return block.Kind == messages.BlockCall }):
-		return "tool_call"
-	}
-	return "stop"
 }
 
 func (s *session) newCall(purpose string) *modelCall {

@@ -67,7 +67,7 @@ func (r *reader) readSessions(ctx context.Context, views []messages.View) error 
 // readSession reads at least as far as a seq, or to the end.
 func (r *reader) readSession(ctx context.Context, s *session, until int64) error {
 	for s.seq < until {
-		feed, err := supervisor.Call(ctx, r.client, &messages.Follow{Key: s.key, Cursor: messages.Cursor{Seq: s.seq}})
+		feed, err := supervisor.Call(ctx, r.client, &messages.Follow{Key: s.key, Cursor: messages.Cursor{Seq: s.seq}, Bare: !s.content})
 		if err != nil || len(feed.Events) == 0 {
 			return err
 		}

@@ -57,7 +57,7 @@ func (s *session) apply(event messages.Event) {
 	}
 	s.logEvent(event)
 	s.applyLife(event.Body)
-	s.applyModel(event)
+	s.applyModel(event.Body)
 	s.applyTools(event)
 	s.applyChecks(event.Body)
 	s.applyWaits(event.Body)
