@@ -3,6 +3,7 @@ package tui
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	tea "charm.land/bubbletea/v2"
 
@@ -86,7 +87,7 @@ func (s *session) questionDialog(set messages.QuestionSet, answers []string) *di
 		d.title = fmt.Sprintf("Question %d of %d", len(answers)+1, len(set.Questions))
 	}
 	d.submit = func(text string) {
-		switch given := append(answers[:len(answers):len(answers)], text); {
+		switch given := append(slices.Clip(answers), text); {
 		case text == "":
 		case len(given) < len(set.Questions):
 			s.prompt.dialog = s.questionDialog(set, given)

@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -206,7 +207,7 @@ func (s *session) foot(width, height int) (f frame) {
 		edge := map[bool]draw.Style{true: s.pen.Alert, false: s.pen.Dim}[s.prompt.focused]
 		asking := s.prompt.dialog.draw(s.pen, edge, width, max(min(room, 10), room*3/4))
 		if f.stack(asking); s.prompt.focused {
-			f.hints = append(asking.hints, "esc", "write instead", "tab", "next view", "ctrl+x", "stop")
+			f.hints = append(slices.Clip(asking.hints), "esc", "write instead", "tab", "next view", "ctrl+x", "stop")
 		}
 	}
 	f.stack(writing)

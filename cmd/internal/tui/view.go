@@ -28,7 +28,7 @@ func (a *app) View() tea.View {
 		box := a.dialog.draw(a.pen, a.pen.Accent, a.width, height-2)
 		shown.lines, shown.cursor = shown.lines[:max(0, height-len(box.lines))], nil
 		shown.stack(box)
-		shown.hints = append(box.hints, "esc", "cancel")
+		shown.hints = append(slices.Clip(box.hints), "esc", "cancel")
 	}
 	if news == nil {
 		news = []string{a.pen.Hints(a.width, shown.hints...)}
