@@ -17,6 +17,7 @@ var _ = Describe("--tui", func() {
 		w := world.New()
 		w.Script(finish)
 		Expect(w.Run("--tui", "--session-id", "s").Exits(0).Stdout()).To(And(ContainSubstring("all done"), Not(ContainSubstring("\x1b"))))
+		Expect(w.OK("attach", "--tui")).To(ContainSubstring("all done"))
 		Expect(w.OK("tui")).To(MatchRegexp(`(?m)^s +finished`))
 	})
 
@@ -46,6 +47,13 @@ var _ = Describe("--tui", func() {
 		Expect(t.Text()).NotTo(ContainSubstring("Detach"))
 		t.types(ctrlC).exits(messages.ExitStopped)
 		Eventually(w.Processes).Should(BeEmpty())
+	})
+
+	It("on attach leaves the session running", func() {
+		w := world.New()
+		w.Serve(held("never"))
+		open(w, "attach", "--tui", w.Detach()).sees("Let me think").types(ctrlC).exits(0)
+		Expect(w.Show().Live).To(BeTrue())
 	})
 
 	It("is on plan and resume too", func() {

@@ -11,6 +11,15 @@ import (
 	"github.com/troupe-agent/troupe/messages"
 )
 
+const door = `machine = "door"
+version = 1
+initial = "shut"
+budget.max_transitions = 10
+states.shut = { kind = "wait", on = { signal = "ajar" } }
+states.ajar = { kind = "wait", on = { signal = "done" } }
+states.done = { kind = "terminal", status = "ok", reason = "open" }
+`
+
 var _ = Describe("The hub", func() {
 	It("starts a run, has its command approved, shows its diff and merges it", func() {
 		w := world.New()
@@ -39,7 +48,7 @@ var _ = Describe("The hub", func() {
 	It("keeps a task that could not start", func() {
 		w := world.New()
 		t := open(w, "tui").sees("no sessions").types("n").sees("New session")
-		t.types("my long task"+enter).sees("✗", "model", "my long task")
+		t.types("my long task"+enter).sees("troupe connect", "› my long task")
 	})
 
 	It("shows sessions as they come, filters them, and stops one", func() {
@@ -62,6 +71,18 @@ var _ = Describe("The hub", func() {
 		Expect(lastRequest(w).Model).To(Equal("special"))
 		t.types("wisely"+ctrlR).sees("mock/wise").types(down+down+enter).sees("third end", "resume with mock/wise (recorded)")
 		Expect(lastRequest(w)).To(And(HaveField("Model", "wise"), HaveField("UserText()", ContainSubstring("wisely"))))
+	})
+
+	It("lists a machine, follows its state, and pokes it", func() {
+		w := world.New()
+		w.Script()
+		w.Write("door.asm.toml", door)
+		w.Commit()
+		run := w.Start("machine", "run", "door.asm.toml")
+		t := open(w, "tui").sees("MACHINE", "door", "waiting").types(enter).sees("▶ shut  wait", "signal → ajar", "It waits for a poke.")
+		t.types("pknock"+enter).sees("not JSON", "› knock").types(ctrlU+enter).sees("▶ ajar", "1 shut signal → ajar")
+		open(w, "attach", "--tui", "door").sees("▶ ajar").types("s").sees("Stop door?").types(down + enter).sees("stopped").types("q").exits(0)
+		run.Wait()
 	})
 
 	It("says that the daemon restarted, and keeps each draft", func() {

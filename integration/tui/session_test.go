@@ -73,6 +73,16 @@ var _ = Describe("An approval", func() {
 		t.loses("Allow this?").sees("denied", "› why not")
 	})
 
+	It("that is queued is answered after the mission has paused, for a resume to carry out", func() {
+		w := world.New()
+		w.Script(scripted.Run("touch one"), finish)
+		w.Troupe("do", "--hitl", "do the task").Exits(1)
+		t := reopen(open(w, "tui")).sees("Allow this?", `{"command":"touch one"}`)
+		Expect(t.Text()).NotTo(ContainSubstring("for this session"))
+		t.types("y").sees("approved (operator)").types("/resume" + enter).sees("all done")
+		Expect(w.Path("one")).To(BeAnExistingFile())
+	})
+
 	It("shows all of a long command", func() {
 		_, t := started(scripted.Turns(scripted.Run(strings.Repeat("true\n", 24) + "echo the last line")))
 		t.sees("of 25; PgDn shows more").types(pageDown + pageDown + pageDown + pageDown).sees("echo the last line")

@@ -71,12 +71,16 @@ func (s *session) approvalDialog(approval messages.Approval) *dialog {
 	if approval.Server != "" {
 		covered = approval.Server
 	}
-	return &dialog{title: "Allow this?", aside: "approval " + approval.ID, text: approval.Prompt, code: true, at: -1, options: []option{
+	d := &dialog{title: "Allow this?", aside: "approval " + approval.ID, text: approval.Prompt, code: true, at: -1, options: []option{
 		{"y", "Yes", rule("yes")},
 		{"n", "No", rule("no")},
 		{"", "Yes, and allow " + covered + " for this session", rule("session")},
 		{"", "No, and deny " + covered + " for this session", rule("session-deny")},
 	}}
+	if approval.Queued { // it is for this exact call, which a resume then carries out
+		d.text, d.options = d.text+"\n"+approval.Arguments, d.options[:2]
+	}
+	return d
 }
 
 // questionDialog asks the question of a set that follows those answered.
