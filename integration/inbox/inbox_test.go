@@ -125,9 +125,9 @@ var _ = Describe("An inbox", func() {
 			piped(messages.MaxText).Exits(0)
 		}
 		piped(messages.MaxText + 1).Refuses("1 MiB")
-		Expect(len(look(w, "list"))).To(Equal(3))
-		Expect(len(look(w, "read"))).To(Equal(3))
-		Expect(len(look(w, "history"))).To(Equal(6))
+		Expect(look(w, "list")).To(HaveLen(3))
+		Expect(look(w, "read")).To(HaveLen(3))
+		Expect(look(w, "history")).To(HaveLen(6))
 	})
 
 	DescribeTable("refuses what is no message", func(cause string, args ...string) {

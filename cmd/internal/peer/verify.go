@@ -38,11 +38,11 @@ type keysAt func(ctx context.Context, jku string) ([]byte, error)
 
 // checkCard verifies a card. With a pin, only the key that has that pin counts.
 func checkCard(ctx context.Context, text []byte, pin string, keys keysAt) (card Card, err error) {
-	// Canonical JSON has no name twice, so what is verified is what is read.
 	var tree map[string]any
-	canonical, err := identity.Canonical(json.RawMessage(text))
-	if err == nil {
-		err = json.Unmarshal(canonical, &tree)
+	var canonical []byte
+	if err = json.Unmarshal(text, &tree); err == nil {
+		// Canonical JSON has no name twice, so what is verified is what is read.
+		canonical, err = identity.Canonical(json.RawMessage(text))
 	}
 	bare, _ := json.Marshal(withoutDefaults(tree)) // it came from JSON
 	if err == nil {
