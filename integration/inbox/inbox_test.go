@@ -48,7 +48,9 @@ func killDaemon(w *world.World) {
 
 // connect returns a client of the world's daemon, which starts that again as the command line would.
 func connect(w *world.World) *supervisor.Client {
-	world.Need(w.UID == 0, "a daemon of the suite's own user")
+	if w.UID != 0 {
+		Skip("the daemon answers only its own user, and the suite runs as another")
+	}
 	client := &supervisor.Client{StateDir: w.StateDir(), Start: func(_ context.Context, lock *os.File) error {
 		_ = lock.Close()
 		_ = w.Command(w.Binary, "ps").Run() // the client tries again
