@@ -56,6 +56,7 @@ func Engines(runtime, env []string, exists func(path string) bool) []Engine {
 	socket("/var/run", "docker.sock")
 	socket(get("XDG_RUNTIME_DIR"), "docker.sock")
 	socket(home, ".docker/desktop/docker.sock")
+	socket(home, ".docker/run/docker.sock") // Docker Desktop on macOS
 	// Podman needs no service, and most of its users run none.
 	installed := func(dir string) bool { return filepath.IsAbs(dir) && exists(filepath.Join(dir, "podman")) }
 	if !socket(get("XDG_RUNTIME_DIR"), "podman/podman.sock") && slices.ContainsFunc(filepath.SplitList(get("PATH")), installed) {

@@ -7,7 +7,10 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +21,9 @@ import (
 
 // ErrUnexecutable means that a command's program does not exist or cannot be executed.
 var ErrUnexecutable = errors.New("cannot execute")
+
+// ErrUnavailable means that this host denies what the level needs.
+var ErrUnavailable = errors.New("isolation is unavailable")
 
 var errEnded = errors.New("the sandbox has ended")
 
@@ -48,6 +54,9 @@ func open(ctx context.Context, policy Policy, launch Launch, plan func(Policy) (
 	if policy.Level != Full && policy.Level != Partial && policy.Level != None {
 		return nil, fmt.Errorf("open the sandbox: unknown isolation %q", policy.Level)
 	}
+	if policy.Level != None && !hasJail {
+		return nil, denied(policy.Level, "")
+	}
 	conn, err := connect(ctx, policy.Level, launch)
 	if err != nil {
 		return nil, err
@@ -65,17 +74,14 @@ func open(ctx context.Context, policy Policy, launch Launch, plan func(Policy) (
 		return j, nil
 	}
 	j.end()
-	switch failure, ok := errors.AsType[*wire.Failure](err); {
-	case ok && failure.Denied && policy.Level == Full:
-		return nil, unavailable(os.DirFS("/"), failure.Message)
-	case ok && failure.Denied:
-		return nil, fmt.Errorf("partial %w: it needs Linux 5.13 or later, with seccomp, and with landlock in the lsm= boot option (%s)", ErrUnavailable, failure.Message)
+	if failure, ok := errors.AsType[*wire.Failure](err); ok && failure.Denied {
+		return nil, denied(policy.Level, failure.Message)
 	}
 	return nil, fmt.Errorf("open the sandbox: %w", err)
 }
 
 func connect(ctx context.Context, level Level, launch Launch) (*wire.Conn, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	pair, err := wire.Pair()
 	if err != nil {
 		return nil, fmt.Errorf("open the sandbox: make a socket pair: %w", err)
 	}
@@ -87,9 +93,17 @@ func connect(ctx context.Context, level Level, launch Launch) (*wire.Conn, error
 	}
 	conn.Close()
 	if level == Full && refusedByKernel(err) {
-		return nil, unavailable(os.DirFS("/"), err.Error())
+		return nil, denied(level, err.Error())
 	}
 	return nil, fmt.Errorf("open the sandbox: %w", err)
+}
+
+// refusedByKernel goes by the text, as the error may have come from another process.
+func refusedByKernel(launchErr error) bool {
+	refusals := []syscall.Errno{syscall.EPERM, syscall.EACCES, syscall.ENOSPC, syscall.EUSERS, syscall.EINVAL, syscall.ENOSYS}
+	return slices.ContainsFunc(refusals, func(errno syscall.Errno) bool {
+		return strings.Contains(launchErr.Error(), errno.Error())
+	})
 }
 
 func (j *Jail) setUp(ctx context.Context, setup *wire.Setup) error {

@@ -4,9 +4,6 @@ import (
 	"context"
 	"os"
 	"os/exec"
-	"syscall"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/troupe-agent/troupe/sandbox/internal/inside"
 )
@@ -19,21 +16,13 @@ type Launch func(ctx context.Context, level Level, socket *os.File) error
 // this package prepares for the part. It outlives whoever starts it, and exits with all
 // its descendants on end of file from descriptor 3.
 func Helper(level Level) *exec.Cmd {
-	attributes := &syscall.SysProcAttr{Setsid: true}
-	if level == Full {
-		// The network namespace depends on the policy, so the helper makes it.
-		attributes.Cloneflags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS
-		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
-		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
-		attributes.AmbientCaps = []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_SETPCAP, unix.CAP_DAC_OVERRIDE, unix.CAP_SYS_PTRACE}
-	}
 	return &exec.Cmd{
-		Path: "/proc/self/exe",
+		Path: self(),
 		Args: []string{inside.Name, string(level)},
 		// One thread waits for requests and another for exits.
 		Env:         []string{"GOMAXPROCS=2"},
 		Dir:         "/",
-		SysProcAttr: attributes,
+		SysProcAttr: helperAttributes(level),
 	}
 }
 

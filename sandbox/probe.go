@@ -2,8 +2,6 @@ package sandbox
 
 import (
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/moby/sys/mountinfo"
 
@@ -63,10 +61,10 @@ func FilesystemOf(path string) (Filesystem, error) {
 	var found Filesystem
 	deepest := ""
 	for _, m := range mounts {
-		switch options := strings.Split(m.Options, ","); {
+		switch {
 		case within(path, m.Mountpoint) && len(m.Mountpoint) >= len(deepest):
 			deepest, found.Type = m.Mountpoint, m.FSType
-			found.NoExec, found.ReadOnly = slices.Contains(options, "noexec"), slices.Contains(options, "ro")
+			found.NoExec, found.ReadOnly = restrictions(m)
 		case within(m.Mountpoint, path):
 			found.Below = append(found.Below, m.Mountpoint)
 		}

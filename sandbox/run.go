@@ -120,7 +120,7 @@ func copyOutput(writer io.Writer, pipe *os.File) error {
 		return err
 	}
 	_ = pipe.SetReadDeadline(time.Time{})
-	held, err := unix.IoctlGetUint32(int(pipe.Fd()), unix.TIOCINQ)
+	held, err := unix.IoctlGetInt(int(pipe.Fd()), unreadBytes)
 	if err == nil {
 		_, err = io.CopyN(writer, pipe, int64(held))
 	}

@@ -46,11 +46,6 @@ func openHome(stateDir string) (home, error) {
 	return home{dir: dir}, nil
 }
 
-// path goes through the open directory, since a socket's path may have only 107 bytes.
-func (h home) path(name string) string {
-	return fmt.Sprintf("/proc/self/fd/%d/%s", h.dir.Fd(), name)
-}
-
 // Lock takes the right to be the daemon of a state directory, until the file is
 // closed by every process that inherited it.
 func Lock(stateDir string) (*os.File, error) {
@@ -81,16 +76,4 @@ func namespaces() string {
 
 // Born tells a process from any other that had its PID, before or after a reboot.
 // It is empty once the process has exited.
-func Born(pid int) string {
-	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	if err != nil {
-		return ""
-	}
-	const state, startTime = 0, 19 // counted from after the command's name
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
-	if len(fields) <= startTime || fields[state] == "Z" {
-		return ""
-	}
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id") // without it the start time still tells
-	return fields[startTime] + "@" + strings.TrimSpace(string(boot))
-}
+func Born(pid int) string { return born(pid) }

@@ -13,8 +13,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/troupe-agent/troupe/messages"
 )
 
@@ -87,8 +85,8 @@ func (s *Server) attend(peer *Peer, routes Routes) {
 }
 
 func (s *Server) greet(peer *Peer) bool {
-	who, err := credentials(peer.wire.conn)
-	if err != nil || int(who.Uid) != os.Geteuid() {
+	uid, pid, err := credentials(peer.wire.conn)
+	if err != nil || uid != os.Geteuid() {
 		return false
 	}
 	f, err := peer.wire.receive()
@@ -102,20 +100,20 @@ func (s *Server) greet(peer *Peer) bool {
 		return false
 	}
 	ours := namespaces()
-	peer.PID, peer.Foreign = int(who.Pid), hello.Namespaces != ours
+	peer.PID, peer.Foreign = pid, hello.Namespaces != ours
 	peer.answer(f.ID, messages.Welcome{Protocol: protocol, PID: os.Getpid(), Build: s.build, Namespaces: ours}, nil)
 	return true
 }
 
-func credentials(conn *net.UnixConn) (who *unix.Ucred, err error) {
+func credentials(conn *net.UnixConn) (uid, pid int, err error) {
 	raw, err := conn.SyscallConn()
 	if err != nil {
-		return nil, err
+		return 0, 0, err
 	}
-	if failed := raw.Control(func(fd uintptr) { who, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED) }); failed != nil {
-		return nil, failed
+	if failed := raw.Control(func(fd uintptr) { uid, pid, err = peerOf(int(fd)) }); failed != nil {
+		return 0, 0, failed
 	}
-	return who, err
+	return uid, pid, err
 }
 
 // Unlinked says whether the socket has been deleted or replaced, so that no new client can reach it.

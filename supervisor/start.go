@@ -10,15 +10,10 @@ import (
 	"strings"
 	"syscall"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/troupe-agent/troupe/messages"
 )
 
-const (
-	selfBinary = "/proc/self/exe"
-	readyWord  = "ready"
-)
+const readyWord = "ready"
 
 // executable is the path of the installed binary, which after an upgrade is newer
 // than this process, or this process's own image when that path is gone.
@@ -28,13 +23,13 @@ func executable() string {
 			return path
 		}
 	}
-	return fmt.Sprintf("/proc/%d/exe", os.Getpid())
+	return image()
 }
 
 // ThisBuild identifies the running binary.
 func ThisBuild(version string) messages.Build {
 	build := messages.Build{Version: version}
-	if info, err := os.Stat(selfBinary); err == nil {
+	if info, err := os.Stat(self()); err == nil {
 		build.Time = info.ModTime().UTC()
 	}
 	return build
@@ -42,13 +37,7 @@ func ThisBuild(version string) messages.Build {
 
 // KeepDescriptors stops what this process inherited from reaching those it starts.
 // Otherwise a daemon would hold its first caller's pipes open.
-func KeepDescriptors() {
-	if unix.CloseRange(3, ^uint(0), unix.CLOSE_RANGE_CLOEXEC) != nil {
-		for descriptor := 3; descriptor < 1024; descriptor++ { // before Linux 5.11
-			unix.CloseOnExec(descriptor)
-		}
-	}
-}
+func KeepDescriptors() { keepDescriptors() }
 
 // StartDaemon starts binary, or this one when it is empty, as the daemon of a state
 // directory: in its own session, in /, with none of the caller's environment or

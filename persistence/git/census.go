@@ -49,7 +49,7 @@ type stamp struct {
 // fileClock reads the clock that stamps files. No write after it gets an earlier stamp.
 func fileClock() int64 {
 	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now) // a zero time settles nothing
+	_ = unix.ClockGettime(stampClock, &now) // a zero time settles nothing
 	return now.Nano()
 }
 
@@ -66,15 +66,6 @@ func (c *census) stamp(p string) (s stamp, err error) {
 	}
 	s.signature, s.changed, err = lstat(p)
 	return s, err
-}
-
-// stampsFromOurClock is false for a network or FUSE filesystem, whose stamps may be cached or another machine's.
-func stampsFromOurClock(dir string) bool {
-	const zfs, bcachefs = 0x2fc12fc1, 0xca451a4e
-	var fs unix.Statfs_t
-	return unix.Statfs(dir, &fs) == nil && slices.Contains([]uint32{
-		unix.EXT4_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.TMPFS_MAGIC, unix.OVERLAYFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, zfs, bcachefs,
-	}, uint32(fs.Type))
 }
 
 var errUnsettled = errors.New("the working tree changed during the scan")

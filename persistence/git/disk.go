@@ -37,7 +37,7 @@ func lstat(file string) (s signature, changed int64, err error) {
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) {
 		return signature{}, 0, nil
 	}
-	return signature{stat.Size, stat.Mtim.Nano(), stat.Ino, stat.Mode}, stat.Ctim.Nano(), err
+	return signature{stat.Size, stat.Mtim.Nano(), stat.Ino, modeOf(&stat)}, stat.Ctim.Nano(), err
 }
 
 // disk looks at a checkout's paths as git does: never through a symbolic link.
@@ -77,7 +77,7 @@ func awaitTick(moment int64) {
 	const longestTick = 20 * time.Millisecond
 	for {
 		var now unix.Timespec
-		err := unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now)
+		err := unix.ClockGettime(stampClock, &now)
 		if ahead := time.Duration(moment - now.Nano()); err != nil || ahead < 0 || ahead > longestTick {
 			return
 		}

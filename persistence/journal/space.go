@@ -33,7 +33,7 @@ func (s *space) check(size int64) error {
 	if err := unix.Statfs(s.dir, &fs); err != nil {
 		return fmt.Errorf("the journal in %s is out of reach: %w", s.dir, err)
 	}
-	free := int64(fs.Bavail) * fs.Bsize
+	free := int64(fs.Bavail * uint64(fs.Bsize))
 	if fs.Blocks > 0 && free < floor+size { // some filesystems report no size at all
 		return fmt.Errorf("%w: %s has %d MB free and the journal needs %d MB; make room there, or set XDG_STATE_HOME",
 			ErrNoSpace, filepath.Dir(s.dir), free>>20, (floor+size)>>20+1)
@@ -65,7 +65,7 @@ func (s *space) reserve(size int64) {
 		}
 		if file, err := os.OpenFile(filepath.Join(s.dir, entry.Name()), os.O_WRONLY, 0); err == nil {
 			if info, err := file.Stat(); err == nil {
-				_ = unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_KEEP_SIZE, 0, min(s.reserved, info.Size()))
+				_ = allocate(file, min(s.reserved, info.Size()))
 			}
 			_ = file.Close()
 		}

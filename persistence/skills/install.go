@@ -16,8 +16,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/troupe-agent/troupe/messages"
 )
 
@@ -171,7 +169,7 @@ func (s Store) place(skill Skill, from, staged string) error {
 		return err
 	}
 	to := filepath.Join(s.dir, skill.Name)
-	if err := unix.Renameat2(unix.AT_FDCWD, staged, unix.AT_FDCWD, to, unix.RENAME_EXCHANGE); !errors.Is(err, fs.ErrNotExist) {
+	if err := exchange(staged, to); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return os.Rename(staged, to)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +14,8 @@ import (
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/sandbox"
 )
+
+const hasJail = runtime.GOOS == "linux"
 
 // ErrInContainer refuses what only a jail can do.
 var ErrInContainer = messages.Refuse("commands run in a dev container, not in a jail; use the runtime's own exec, such as `docker exec -it NAME sh`")
@@ -44,7 +47,9 @@ func (h *Host) Confine(ctx context.Context, mode string, optedOut bool) (c Confi
 		}
 	default:
 		c.Level = sandbox.Level(isolation)
-		if c.gaps, err = h.probe(ctx, c.Level); errors.Is(err, sandbox.ErrUnavailable) {
+		if c.gaps, err = h.probe(ctx, c.Level); errors.Is(err, sandbox.ErrUnavailable) && !hasJail {
+			err = messages.Refuse("%v; or, on a disposable machine, pass --disable-sandbox", err)
+		} else if errors.Is(err, sandbox.ErrUnavailable) {
 			err = messages.Refuse(`%v; or set sandbox.isolation = "auto"`, err)
 		}
 	}
@@ -91,6 +96,7 @@ func (h *Host) beyond(level sandbox.Level) (keys []string) {
 		`sandbox.protect_git = "on"`:  settings.ProtectGit == "on",
 		"sandbox.allowed_hosts":       len(settings.AllowedHosts) > 0,
 		"sandbox.hide_paths":          len(settings.HidePaths) > 0 && level == sandbox.None,
+		"sandbox.memory_limit_mib":    settings.MemoryLimitMiB > 0 && !hasJail,
 	} {
 		if set && level != sandbox.Full {
 			keys = append(keys, key)
@@ -101,6 +107,9 @@ func (h *Host) beyond(level sandbox.Level) (keys []string) {
 }
 
 func (c Confinement) remedy() string {
+	if !hasJail {
+		return `set sandbox.isolation = "container"`
+	}
 	if c.shortfall != nil {
 		return "get full isolation (" + c.shortfall.Error() + ")"
 	}
@@ -129,6 +138,9 @@ func (h *Host) strongest(ctx context.Context) (Confinement, error) {
 	_, shortfall := h.probe(ctx, sandbox.Full)
 	if !errors.Is(shortfall, sandbox.ErrUnavailable) {
 		return Confinement{Level: sandbox.Full}, shortfall
+	}
+	if !hasJail {
+		return Confinement{Level: sandbox.None, shortfall: shortfall}, nil
 	}
 	gaps, err := h.probe(ctx, sandbox.Partial)
 	switch {

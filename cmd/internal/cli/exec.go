@@ -112,7 +112,7 @@ type remoteCommand struct {
 }
 
 func (r *remoteCommand) Start(ctx context.Context, command sandbox.Command) (sandbox.Process, error) {
-	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
+	pair, err := controlPair()
 	if err != nil {
 		return nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"syscall"
 
 	"github.com/troupe-agent/troupe/messages"
@@ -86,7 +87,11 @@ type Report struct {
 // LeaveBehind starts a launcher that outlives this process and its terminal. The
 // request holds keys, so it goes through a pipe.
 func LeaveBehind(request Launch) (messages.View, error) {
-	cmd := &exec.Cmd{Path: "/proc/self/exe", Args: []string{"troupe", "daemon", "launcher"}, Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
+	self := "/proc/self/exe" // still this build, after an upgrade
+	if runtime.GOOS != "linux" {
+		self, _ = os.Executable() // starting an empty path fails, and says so
+	}
+	cmd := &exec.Cmd{Path: self, Args: []string{"troupe", "daemon", "launcher"}, Dir: "/", SysProcAttr: &syscall.SysProcAttr{Setsid: true}}
 	stdin, inErr := cmd.StdinPipe()
 	stdout, outErr := cmd.StdoutPipe()
 	err := errors.Join(inErr, outErr)

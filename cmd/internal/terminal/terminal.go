@@ -44,7 +44,7 @@ func Present() bool {
 
 // Discard drops what was typed ahead.
 func Discard() {
-	_ = unix.IoctlSetInt(unix.Stdin, unix.TCFLSH, unix.TCIFLUSH) // with no terminal there is nothing to drop
+	_ = flushInput() // with no terminal there is nothing to drop
 }
 
 // Colour says whether to paint what goes to a file.
@@ -70,7 +70,7 @@ func (p Prompt) Read(ctx context.Context) (string, error) {
 		words[i] = readline.PcItem(word)
 	}
 	var editor *readline.Instance
-	ahead, _ := unix.IoctlGetInt(unix.Stdin, unix.TIOCINQ) // if it cannot be told, there is none
+	ahead, _ := unix.IoctlGetInt(unix.Stdin, unreadBytes) // if it cannot be told, there is none
 	keys := &paster{ahead: ahead}
 	keys.keyboard = keyboard{ctx: ctx, suspend: func() {
 		if p.Suspend != nil {
@@ -131,7 +131,7 @@ func (k keyboard) Read(p []byte) (int, error) {
 func (k keyboard) next(wait time.Duration) (byte, error) {
 	const tick = 20 * time.Millisecond
 	for ; k.ctx.Err() == nil; wait -= tick {
-		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(unix.Stdin), Events: unix.POLLIN}}, int(max(0, min(wait, tick)).Milliseconds()))
+		ready, err := awaitInput(max(0, min(wait, tick)))
 		switch {
 		case ready > 0:
 			var key [1]byte

@@ -9,11 +9,15 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/troupe-agent/troupe/sandbox/internal/wire"
 )
+
+// patience bounds the wait for a process that will not die: one stuck on a disk, or started by sudo.
+const patience = 3 * time.Second
 
 // commands starts the programs and reaps them, along with every orphan.
 type commands struct {
@@ -45,7 +49,7 @@ func newCommands(setup *wire.Setup, conn *wire.Conn) (*commands, error) {
 func (c *commands) start(id uint64, request *wire.Start, fds []int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	markChildren(id)
+	markChildren(id, request)
 	pid, err := c.fork(request, fds)
 	if err != nil {
 		_ = c.conn.Send(wire.Reply{ID: id, Failure: failure(err)})
@@ -148,16 +152,13 @@ func executable(file string) error {
 	return unix.Access(file, unix.X_OK)
 }
 
-func (c *commands) reapForever() {
-	for {
-		var info unix.Siginfo
-		if err := unix.Waitid(unix.P_ALL, 0, &info, unix.WEXITED|unix.WNOWAIT|unix.WALL, nil); errors.Is(err, unix.ECHILD) {
-			<-c.forked
-			continue
+func (c *commands) signal(id uint64, signal unix.Signal) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for pid, command := range c.running {
+		if command == id {
+			_ = unix.Kill(-pid, signal)
 		}
-		c.mu.Lock()
-		c.reap()
-		c.mu.Unlock()
 	}
 }
 
@@ -165,7 +166,7 @@ func (c *commands) reapForever() {
 func (c *commands) reap() bool {
 	for {
 		var status unix.WaitStatus
-		pid, err := unix.Wait4(-1, &status, unix.WNOHANG|unix.WALL, nil)
+		pid, err := unix.Wait4(-1, &status, unix.WNOHANG|anyChild, nil)
 		if pid <= 0 {
 			return !errors.Is(err, unix.ECHILD)
 		}

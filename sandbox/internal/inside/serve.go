@@ -24,6 +24,18 @@ import (
 // Name is the helper's argv[0]. Its one argument is the level.
 const Name = "troupe-jail"
 
+// OwnDir is the directory in the jail's root that stands for nothing on the host.
+const OwnDir = "/.troupe"
+
+// The first versions of Landlock to control each thing.
+const (
+	LandlockRename   = 2
+	LandlockTruncate = 3
+	landlockIoctl    = 5
+	LandlockSignals  = 6
+	LandlockSockets  = 9
+)
+
 const socket = 3
 
 func init() {
@@ -68,7 +80,7 @@ func serve(level string) {
 		case request.Signal != nil:
 			commands.signal(request.ID, unix.Signal(*request.Signal))
 		case request.Socket != nil:
-			fd, err := unix.Socket(*request.Socket, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+			fd, err := unix.Socket(*request.Socket, streamSocket, 0)
 			hand(conn, request.ID, err, fd)
 		case request.Terminal != nil:
 			master, slave, err := openTerminal()
@@ -101,8 +113,6 @@ func setUp(level string, setup *wire.Setup) (landlock int, err error) {
 	return 0, err
 }
 
-func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
-
 // unconfined does work on a thread that has the helper's first privileges. The runtime
 // never clones a locked thread, so every other one has them.
 func unconfined(work func()) {
@@ -126,25 +136,6 @@ func hand(conn *wire.Conn, id uint64, err error, fds ...int) {
 	}
 }
 
-// openTerminal is unconfined because Landlock cannot grant one terminal of the host's without the operator's.
-func openTerminal() (master, slave int, err error) {
-	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
-	unconfined(func() {
-		if master, err = unix.Open("/dev/ptmx", flags, 0); err != nil {
-			return
-		}
-		if err = unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0); err == nil {
-			peer, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(master), unix.TIOCGPTPEER, flags)
-			if slave = int(peer); errno == 0 {
-				return
-			}
-			err = errno
-		}
-		unix.Close(master)
-	})
-	return master, slave, err
-}
-
 func failure(err error) *wire.Failure {
 	if known, ok := errors.AsType[*wire.Failure](err); ok {
 		return known
@@ -156,9 +147,11 @@ func failure(err error) *wire.Failure {
 // that somebody waits on. All that this process opened itself is close-on-exec.
 func closeInherited() {
 	unix.CloseOnExec(socket)
-	entries, _ := os.ReadDir("/proc/self/fd")
-	for _, entry := range entries {
-		fd, _ := strconv.Atoi(entry.Name())
+	dir, _ := os.Open(descriptorDir) // a nil file lists nothing
+	names, _ := dir.Readdirnames(0)
+	dir.Close()
+	for _, name := range names {
+		fd, _ := strconv.Atoi(name)
 		if flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0); fd > socket && err == nil && flags&unix.FD_CLOEXEC == 0 {
 			unix.Close(fd)
 		}

@@ -69,7 +69,7 @@ func (c *Conn) Receive(message any) ([]int, error) {
 	header, rights := make([]byte, headerBytes), make([]byte, unix.CmsgSpace(maxFiles*4))
 	var read, rightsRead int
 	err := retry(c.raw.Read, func(fd int) (err error) {
-		read, rightsRead, _, _, err = unix.Recvmsg(fd, header, rights, unix.MSG_CMSG_CLOEXEC)
+		read, rightsRead, _, _, err = unix.Recvmsg(fd, header, rights, receiveFlags)
 		return err
 	})
 	if err != nil {
@@ -79,6 +79,7 @@ func (c *Conn) Receive(message any) ([]int, error) {
 	if controls, _ := unix.ParseSocketControlMessage(rights[:rightsRead]); len(controls) > 0 {
 		fds, _ = unix.ParseUnixRights(&controls[0])
 	}
+	keepFromChildren(fds)
 	if _, err := io.ReadFull(c.file, header[read:]); err != nil {
 		return fds, err
 	}

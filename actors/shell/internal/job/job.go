@@ -86,9 +86,9 @@ func (j *Job) read(pipe *os.File) {
 }
 
 func held(pipe *os.File) int64 {
-	var bytes uint32
+	var bytes int
 	if raw, err := pipe.SyscallConn(); err == nil {
-		_ = raw.Control(func(fd uintptr) { bytes, _ = unix.IoctlGetUint32(int(fd), unix.TIOCINQ) })
+		_ = raw.Control(func(fd uintptr) { bytes, _ = unix.IoctlGetInt(int(fd), unreadBytes) })
 	}
 	return int64(bytes)
 }

@@ -15,12 +15,15 @@ func readAttributes(f *os.File) attributes {
 	if err != nil || size == 0 {
 		return nil
 	}
-	buffer := make([]byte, 64<<10) // the kernel's limit, for the list and for a value
+	buffer := make([]byte, max(size, 64<<10)) // Linux's limit, for the list and for a value
 	if size, err = unix.Flistxattr(descriptor(f), buffer); err != nil {
 		return nil
 	}
 	attrs := attributes{}
 	for name := range strings.SplitSeq(string(buffer[:size]), "\x00") {
+		if n, _ := unix.Fgetxattr(descriptor(f), name, nil); n > len(buffer) { // macOS has larger ones
+			buffer = make([]byte, n)
+		}
 		if n, err := unix.Fgetxattr(descriptor(f), name, buffer); err == nil {
 			attrs[name] = string(buffer[:n])
 		}

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/agnivade/levenshtein"
@@ -20,8 +19,6 @@ var (
 
 func descriptor(f *os.File) int { return int(f.Fd()) }
 
-func procPath(f *os.File) string { return "/proc/self/fd/" + strconv.Itoa(descriptor(f)) }
-
 // openDir opens a directory that resolve returned. A command may since have
 // swapped part of the path for a link, so the kernel is asked where it led.
 // Files are then reached from the directory by one name, never through a link.
@@ -30,7 +27,7 @@ func (t *Tree) openDir(rel string) (*os.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if actual, err := os.Readlink(procPath(dir)); err == nil && !strings.EqualFold(actual, filepath.Join(t.dir, rel)) {
+	if actual, err := pathOf(dir); err == nil && !strings.EqualFold(actual, filepath.Join(t.dir, rel)) {
 		dir.Close()
 		return nil, errors.New("its directory was moved or replaced by a link; try again")
 	}

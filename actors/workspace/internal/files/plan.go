@@ -7,8 +7,9 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/troupe-agent/troupe/actors/workspace/internal/edit"
 	"golang.org/x/sys/unix"
+
+	"github.com/troupe-agent/troupe/actors/workspace/internal/edit"
 )
 
 const (
@@ -105,7 +106,7 @@ func (t *Tree) load(rel string) (*version, error) {
 	if _, err := io.Copy(&text, io.LimitReader(file, maxFileBytes)); err != nil {
 		return nil, err
 	}
-	return &version{text: text.String(), mode: stat.Mode & 0o7777, stat: &stat, attrs: readAttributes(file)}, nil
+	return &version{text: text.String(), mode: permissions(&stat), stat: &stat, attrs: readAttributes(file)}, nil
 }
 
 // take makes an edit's result the file's next text.

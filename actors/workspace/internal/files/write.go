@@ -56,8 +56,8 @@ func tempName() string { return ".troupe-" + rand.Text() + ".tmp" }
 
 func (w *write) stageReplacement(replacing bool) error {
 	const flags = unix.O_WRONLY | unix.O_CLOEXEC
-	fd, err := unix.Openat(descriptor(w.dir), ".", flags|unix.O_TMPFILE, 0o600)
-	if errors.Is(err, unix.EOPNOTSUPP) || errors.Is(err, unix.EISDIR) {
+	fd, err := openNameless(w.dir, flags)
+	if errors.Is(err, errors.ErrUnsupported) || errors.Is(err, unix.EISDIR) {
 		w.temp = tempName()
 		fd, err = unix.Openat(descriptor(w.dir), w.temp, flags|unix.O_CREAT|unix.O_EXCL, 0o600)
 	}
@@ -88,8 +88,8 @@ func (w *write) reserve() error {
 	if !sameContent(&stat, &w.seen) {
 		return errChanged
 	}
-	err = unix.Fallocate(fd, unix.FALLOC_FL_KEEP_SIZE, 0, int64(max(len(w.after.text), 1)))
-	if err != nil && !errors.Is(err, unix.EOPNOTSUPP) {
+	err = allocate(w.file, int64(max(len(w.after.text), 1)))
+	if err != nil && !errors.Is(err, errors.ErrUnsupported) {
 		return err
 	}
 	return unix.Fstat(fd, &w.seen) // reserving space counts as a modification
@@ -124,10 +124,6 @@ func (w *write) publish() error {
 
 func sameContent(a, b *unix.Stat_t) bool {
 	return a.Ino == b.Ino && a.Size == b.Size && a.Mtim == b.Mtim
-}
-
-func (w *write) link(name string) error {
-	return unix.Linkat(unix.AT_FDCWD, procPath(w.file), descriptor(w.dir), name, unix.AT_SYMLINK_FOLLOW)
 }
 
 func (w *write) overwrite() error {

@@ -8,15 +8,14 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
-)
 
-// patience bounds the wait for a process that will not die: one stuck on a disk, or started by sudo.
-const patience = 3 * time.Second
+	"github.com/troupe-agent/troupe/sandbox/internal/wire"
+)
 
 // markChildren tags the processes forked from now on with their command. The tag is the
 // soft limit on file locks: the kernel has ignored it since 2.4, and unlike a parent,
 // a session or a variable it survives a double fork, setsid and `env -i`.
-func markChildren(id uint64) {
+func markChildren(id uint64, _ *wire.Start) {
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) == nil {
 		limit.Cur = mark(id)
@@ -39,16 +38,6 @@ func (c *commands) kill(id uint64) {
 		var limit unix.Rlimit
 		return c.running[child.session] == id || unix.Prlimit(child.pid, unix.RLIMIT_LOCKS, nil, &limit) == nil && limit.Cur == tag
 	})
-}
-
-func (c *commands) signal(id uint64, signal unix.Signal) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for pid, command := range c.running {
-		if command == id {
-			_ = unix.Kill(-pid, signal)
-		}
-	}
 }
 
 // killAll returns once no descendant is left.

@@ -10,15 +10,6 @@ import (
 	"github.com/troupe-agent/troupe/sandbox/internal/wire"
 )
 
-// The first versions of Landlock to control each thing.
-const (
-	LandlockRename   = 2
-	LandlockTruncate = 3
-	landlockIoctl    = 5
-	LandlockSignals  = 6
-	LandlockSockets  = 9
-)
-
 const (
 	readRights   = ll.AccessFSExecute | ll.AccessFSReadFile | ll.AccessFSReadDir
 	deviceRights = ll.AccessFSReadFile | ll.AccessFSWriteFile | ll.AccessFSTruncate | ll.AccessFSIoctlDev

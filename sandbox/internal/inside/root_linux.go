@@ -13,9 +13,6 @@ import (
 	"github.com/troupe-agent/troupe/sandbox/internal/wire"
 )
 
-// OwnDir is the directory in the jail's root that stands for nothing on the host.
-const OwnDir = "/.troupe"
-
 const (
 	forbiddenFile = "." + OwnDir + "/forbidden"
 	plain         = unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV

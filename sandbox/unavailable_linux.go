@@ -1,25 +1,20 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
 	"io/fs"
-	"slices"
+	"os"
 	"strings"
 	"syscall"
 
 	"github.com/moby/sys/mountinfo"
 )
 
-// ErrUnavailable means that this host denies what the level needs.
-var ErrUnavailable = errors.New("isolation is unavailable")
-
-// refusedByKernel goes by the text, as the error may have come from another process.
-func refusedByKernel(launchErr error) bool {
-	refusals := []syscall.Errno{syscall.EPERM, syscall.EACCES, syscall.ENOSPC, syscall.EUSERS, syscall.EINVAL, syscall.ENOSYS}
-	return slices.ContainsFunc(refusals, func(errno syscall.Errno) bool {
-		return strings.Contains(launchErr.Error(), errno.Error())
-	})
+func denied(level Level, refusal string) error {
+	if level == Full {
+		return unavailable(os.DirFS("/"), refusal)
+	}
+	return fmt.Errorf("partial %w: it needs Linux 5.13 or later, with seccomp, and with landlock in the lsm= boot option (%s)", ErrUnavailable, refusal)
 }
 
 // unavailable names the likely cause of a refusal, from the files of the host.

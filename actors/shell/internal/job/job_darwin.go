@@ -1,0 +1,3 @@
+package job
+
+const unreadBytes = 0x4004667f // FIONREAD

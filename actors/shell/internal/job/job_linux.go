@@ -1,0 +1,5 @@
+package job
+
+import "golang.org/x/sys/unix"
+
+const unreadBytes = unix.TIOCINQ
