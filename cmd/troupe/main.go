@@ -7,7 +7,10 @@ import (
 	"github.com/troupe-agent/troupe/cmd/internal/cli"
 )
 
-// version is set by the linker for a tagged build.
-var version = "0.1.0"
+// The linker sets these. Only version orders two builds when a daemon is asked to hand over.
+var (
+	version = "0.1.0"
+	commit  string
+)
 
-func main() { os.Exit(cli.Main(version, os.Args[1:])) }
+func main() { os.Exit(cli.Main(version, commit, os.Args[1:])) }

@@ -99,7 +99,7 @@ var _ = Describe("the command line", func() {
 		}
 		visit()
 		Expect(seen).To(BeNumerically(">", 20))
-		Expect(w.OK("--version")).To(MatchRegexp(`^troupe \d+\.\d+\.\d+\n$`))
+		Expect(w.OK("--version")).To(MatchRegexp(`^troupe \d+\.\d+\.\d+( \(commit [0-9a-f]{12}(-dirty)?\))?\n$`))
 		Expect(w.StateDir()).NotTo(BeADirectory())
 	})
 

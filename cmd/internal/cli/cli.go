@@ -29,7 +29,7 @@ type command interface {
 type globals struct {
 	Config   []string `long:"config" value-name:"FILE" unquote:"false" description:"Load this config over the global and repository files; repeatable"`
 	NoDaemon bool     `long:"no-daemon" description:"Host the actors in this process, and leave nothing running"`
-	Version  bool     `long:"version" description:"Print the version"`
+	Version  bool     `long:"version" description:"Print the version, and the commit that it was built from"`
 }
 
 // exit ends a command with a code, when all that there is to say has been said.
@@ -38,11 +38,11 @@ type exit int
 func (e exit) Error() string { return fmt.Sprintf("exit code %d", int(e)) }
 
 // Main runs one command line and returns its exit code.
-func Main(version string, args []string) int {
+func Main(version, commit string, args []string) int {
 	supervisor.KeepDescriptors()
 	// With a handler, a closed pipe is an error from Write and not a sudden death.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	err := dispatch(context.Background(), version, args)
+	err := dispatch(context.Background(), version, commit, args)
 	code, silent := errors.AsType[exit](err)
 	switch {
 	case err == nil || silent:
@@ -57,7 +57,7 @@ func Main(version string, args []string) int {
 	return problem.Exit
 }
 
-func dispatch(ctx context.Context, version string, args []string) error {
+func dispatch(ctx context.Context, version, commit string, args []string) error {
 	var options globals
 	line := newCommandLine(&options, func(word string) bool { return slices.Contains(args, word) })
 	rest, err := line.parse(args, &options)
@@ -68,7 +68,7 @@ func dispatch(ctx context.Context, version string, args []string) error {
 		_, err = fmt.Print(line.help(verb))
 		return err
 	case options.Version:
-		_, err = fmt.Println("troupe " + version)
+		_, err = fmt.Println(versionLine(version, commit))
 		return err
 	case len(args) == 0:
 		fmt.Fprint(os.Stderr, line.help(verb))

@@ -16,20 +16,9 @@ const (
 )
 
 func flagTable(group *flags.Group) (table string) {
-	for _, option := range group.Options() {
-		name := "--" + option.LongName
-		if option.ShortName != 0 {
-			name = fmt.Sprintf("-%c, %s", option.ShortName, name)
-		}
-		if value := option.ValueName + strings.Join(option.Choices, `\|`); value != "" {
-			name += " " + value
-		}
-		if !option.Hidden && option.LongName != "help" {
-			table += fmt.Sprintf("| `%s` | %s |\n", name, strings.ReplaceAll(option.Description, "|", `\|`))
-		}
-	}
-	for _, inner := range group.Groups() {
-		table += flagTable(inner)
+	cell := strings.NewReplacer("|", `\|`).Replace
+	for _, option := range shownOptions(group) {
+		table += fmt.Sprintf("| `%s` | %s |\n", cell(spelling(option)), cell(option.Description))
 	}
 	return table
 }
@@ -37,15 +26,7 @@ func flagTable(group *flags.Group) (table string) {
 func reference(line commandLine, command *flags.Command) (text string) {
 	v := line.verbs[command]
 	if v.command != nil || command == line.Command {
-		usage := strings.TrimSpace("troupe " + v.name)
-		for _, argument := range command.Args() {
-			if usage += " "; argument.Required > 0 {
-				usage += argument.Name
-			} else {
-				usage += "[" + argument.Name + "]"
-			}
-		}
-		text = fmt.Sprintf("\n### `%s`\n\n%s\n", usage, command.LongDescription)
+		text = fmt.Sprintf("\n### `%s`\n\n%s\n", synopsis(v, command), command.LongDescription)
 		if table := flagTable(command.Group); table != "" {
 			text += "\n| Flag | Meaning |\n|---|---|\n" + table
 		}

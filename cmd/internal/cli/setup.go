@@ -46,5 +46,6 @@ func setupVerbs() []verb {
 			examples: []string{"troupe completions", `eval "$(troupe completions bash --print)"`},
 		},
 		{name: "__complete", command: &completeCommand{}, hidden: true, summary: "Print what may complete the last word", examples: []string{"troupe __complete -- sessions d"}},
+		{name: "__manual", command: &manualCommand{}, hidden: true, summary: "Print the man page", examples: []string{"troupe __manual | man -l -"}},
 	}
 }
