@@ -1,40 +1,72 @@
 PREFIX ?= $(HOME)/.local
 export GOFLAGS ?= -trimpath
 
+# What `make dist` builds, and where it goes.
+TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+
+# A copy of the source that is no clone must not name the commit of a repository around it.
+COMMIT = $(if $(wildcard .git),$(shell git rev-parse HEAD | cut -c1-12)$(if $(shell git --no-optional-locks status --porcelain),-dirty))
+LINK = -s -w -X main.commit=$(COMMIT)
+
 # The suites that need more than Go and git. `make test-all` runs them.
 EXTENDED = ./integration/extended/...
+# These have targets of their own: they need a real model, or half an hour.
+APART = /integration/(live|eval|soak)(/|$$)
 # The race detector needs a C compiler. The binary that the suites drive is static either way.
 RACE = $(if $(shell command -v cc),CGO_ENABLED=1 go test -race,CGO_ENABLED=0 go test)
-SUITE = TROUPE_BIN=$(CURDIR)/bin/troupe CGO_ENABLED=0 go test -count=1 -timeout 30m
+DRIVE = TROUPE_BIN=$(CURDIR)/bin/troupe CGO_ENABLED=0
+SUITE = $(DRIVE) go test -count=1 -timeout 30m
+WEB = cmd/internal/web
 
-.PHONY: build install demo test test-all lint chaos bench docs
+.PHONY: build install dist demo test test-all lint chaos bench live eval soak docs
 
 build:
-	CGO_ENABLED=0 go build -ldflags '-s -w' -o bin/troupe ./cmd/troupe
+	CGO_ENABLED=0 go build -buildvcs=false -ldflags '$(LINK)' -o bin/troupe ./cmd/troupe
 
 install: build
-	install -D -m 755 bin/troupe $(DESTDIR)$(PREFIX)/bin/troupe
+	install -d "$(DESTDIR)$(PREFIX)/bin" "$(DESTDIR)$(PREFIX)/share/man/man1"
+	install -m 755 bin/troupe "$(DESTDIR)$(PREFIX)/bin/troupe"
+	bin/troupe __manual >bin/troupe.1
+	install -m 644 bin/troupe.1 "$(DESTDIR)$(PREFIX)/share/man/man1/troupe.1"
+
+dist: build
+	LDFLAGS='$(LINK)' cmd/dist/build bin/troupe '$(DIST)' $(TARGETS)
 
 demo: build
 	@CGO_ENABLED=0 go run ./integration/demo -troupe bin/troupe -model '$(MODEL)'
 
 test: build
 	$(RACE) -timeout 30m $$(go list ./... | grep -v /integration/) ./integration/internal/...
-	$(SUITE) $$(go list ./integration/... | grep -v -e /internal/ -e /extended/)
+	$(SUITE) $$(go list ./integration/... | grep -vE -e /internal/ -e /extended/ -e '$(APART)')
 
 test-all: build
 	$(SUITE) $(EXTENDED)
 	TROUPE_TEST_USER=1 $(SUITE) ./integration/run ./integration/control
 
-lint:
+lint: $(WEB)/node_modules
 	golangci-lint run ./...
 	go vet ./...
+	cd $(WEB) && npm run check
+
+$(WEB)/node_modules: $(WEB)/package-lock.json
+	cd $(WEB) && npm ci
+	touch $@
 
 chaos: build
 	TROUPE_KILLS=1000 $(SUITE) -timeout 0 ./integration/crash -v -ginkgo.timeout 24h -ginkgo.focus 'however often'
 
 bench: build
-	TROUPE_BIN=$(CURDIR)/bin/troupe CGO_ENABLED=0 go run ./integration/bench
+	$(DRIVE) go run ./integration/bench
+
+live: build
+	$(SUITE) -timeout 0 ./integration/live -v
+
+eval: build
+	$(DRIVE) go run ./integration/eval -model '$(MODEL)'
+
+soak: build
+	$(DRIVE) go run ./integration/soak
 
 docs:
 	TROUPE_UPDATE_DOCS=1 go test -count=1 ./persistence/config ./cmd/internal/cli
