@@ -133,11 +133,8 @@ func stdinHoldsJSON() bool {
 	offset, err := unix.Seek(unix.Stdin, 0, io.SeekCurrent)
 	if err == nil {
 		_, _ = unix.Pread(unix.Stdin, start, offset) // what cannot be read holds no JSON
-	} else if copied, copies, err := os.Pipe(); err == nil {
-		defer copied.Close()
-		_, _ = unix.Tee(unix.Stdin, int(copies.Fd()), len(start), unix.SPLICE_F_NONBLOCK) // it fails on all but a pipe with something in it
-		copies.Close()
-		_, _ = copied.Read(start)
+	} else {
+		peekAtStdin(start)
 	}
 	return bytes.IndexAny(bytes.TrimLeft(start, "\uFEFF \t\r\n"), "{[") == 0
 }

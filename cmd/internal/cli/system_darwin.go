@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"os"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -16,4 +17,18 @@ func controlPair() ([2]int, error) {
 		unix.CloseOnExec(pair[1])
 	}
 	return pair, err
+}
+
+// peekAtStdin copies the start of what a socket holds, and takes none of it. macOS cannot do so for a pipe.
+func peekAtStdin(start []byte) {
+	_, _, _ = unix.Recvfrom(unix.Stdin, start, unix.MSG_PEEK|unix.MSG_DONTWAIT)
+}
+
+// scratchFile has no name, and is gone once it is closed.
+func scratchFile() (*os.File, error) {
+	file, err := os.CreateTemp("", "troupe-")
+	if err == nil {
+		_ = os.Remove(file.Name()) // it works with a name too
+	}
+	return file, err
 }
