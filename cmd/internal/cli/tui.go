@@ -71,11 +71,10 @@ func (a *app) fullScreen(ctx context.Context, start tui.Start) (tui.Leaving, err
 
 // holdStderr keeps what this process and its hooks write there off the screen, until release prints it.
 func holdStderr() (release func(), err error) {
-	memory, err := unix.MemfdCreate("stderr", unix.MFD_CLOEXEC)
+	held, err := scratchFile()
 	if err != nil {
 		return nil, err
 	}
-	held := os.NewFile(uintptr(memory), "stderr")
 	saved, err := unix.FcntlInt(uintptr(unix.Stderr), unix.F_DUPFD_CLOEXEC, 0)
 	if err != nil {
 		return nil, errors.Join(err, held.Close())
@@ -83,12 +82,12 @@ func holdStderr() (release func(), err error) {
 	stderr := os.NewFile(uintptr(saved), "stderr")
 	release = func() {
 		// There is nowhere to report that stderr cannot be had back.
-		_ = unix.Dup3(saved, unix.Stderr, 0)
+		_ = unix.Dup2(saved, unix.Stderr)
 		_ = debug.SetCrashOutput(nil, debug.CrashOptions{})
 		_, _ = io.Copy(stderr, io.NewSectionReader(held, 0, 1<<30))
 		_, _ = held.Close(), stderr.Close()
 	}
-	if err = errors.Join(debug.SetCrashOutput(stderr, debug.CrashOptions{}), unix.Dup3(memory, unix.Stderr, 0)); err != nil {
+	if err = errors.Join(debug.SetCrashOutput(stderr, debug.CrashOptions{}), unix.Dup2(int(held.Fd()), unix.Stderr)); err != nil {
 		release()
 	}
 	return release, err
