@@ -59,7 +59,9 @@ func (a *app) launchApart(ctx context.Context, request hub.Launch) (messages.Vie
 	}
 	over := make(chan struct{})
 	go func() {
-		<-own.ended // whoever follows the session meets the same error
+		if err := <-own.ended; err != nil {
+			warn(err.Error())
+		}
 		apart.client.Close()
 		close(over)
 	}()

@@ -106,9 +106,9 @@ func (c *exportTelemetryCommand) prepare(ctx context.Context, a *app) (*telemetr
 // A machine's whole id comes before a prefix, which would match the sessions of its states.
 func (a *app) journalOf(ctx context.Context, id, repoID string) (_ telemetry.Selection, repository string, _ error) {
 	session, err := call(ctx, a, &messages.Show{ID: id, RepoID: repoID})
-	if err != nil || session.SessionID != id || session.RepoID != repoID {
+	if found := session.SessionID != ""; session.Key() != messages.SessionKey(id, repoID) {
 		machine, missing := call(ctx, a, &messages.ShowMachine{ID: id, RepoID: repoID})
-		if missing == nil && (err != nil || machine.ID == id) {
+		if missing == nil && (!found || machine.ID == id) {
 			return telemetry.Selection{RepoID: machine.RepoID, Machine: messages.MachineLog(machine.RepoID, machine.ID)}, machine.Repository, nil
 		}
 	}

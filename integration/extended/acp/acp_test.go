@@ -1,9 +1,11 @@
 package acp_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -175,6 +177,22 @@ var _ = Describe("an editor", func() {
 			e.stops("end_turn")
 			Expect(last().LastResult()).To(ContainSubstring("A: green"))
 		})
+	})
+
+	It("is asked a child's approval in the parent's thread", func() {
+		w.Serve(func(ctx context.Context, r scripted.Request) scripted.Reply {
+			if slices.Contains(r.Tools, "parallel") {
+				return scripted.Turns(scripted.Use("parallel", object{"task": "touch", "spec": "1"}), finish)(ctx, r)
+			}
+			return scripted.Turns(scripted.Run("touch one"), finish)(ctx, r)
+		}, "harness.parallel.tool = true")
+		e := newThread(w).say("delegate")
+		Expect(e.request().Get("toolCall.title").Str).To(ContainSubstring("touch one"))
+		e.pick("yes")
+		e.stops("end_turn")
+		Expect(e.titled("children: touch")).To(HaveField("Content", ContainSubstring(w.Show(e.session).Children[0])))
+		Expect(e.calls()).To(HaveEach(HaveField("Statuses", HaveSuffix("completed"))))
+		Expect(w.Path("one")).To(BeAnExistingFile())
 	})
 
 	It("is asked what to do with uncommitted changes", func() {
