@@ -41,6 +41,8 @@ var benchmarks = []benchmark{
 	{"tui", tui},
 	{"web", web},
 	{"cluster", cluster},
+	{"large", large},
+	{"peers", peers},
 }
 
 func main() {
