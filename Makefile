@@ -18,6 +18,10 @@ RACE = $(if $(shell command -v cc),CGO_ENABLED=1 go test -race,CGO_ENABLED=0 go 
 DRIVE = TROUPE_BIN=$(CURDIR)/bin/troupe CGO_ENABLED=0
 SUITE = $(DRIVE) go test -count=1 -timeout 30m
 WEB = cmd/internal/web
+# The agents that `make bench` measures beside troupe.
+CODEX = 0.177.3
+PI = 0.73.1
+PEERS = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/troupe-bench/codex-$(CODEX)-pi-$(PI)
 
 .PHONY: build install dist demo test test-all lint chaos bench live eval soak docs
 
@@ -56,8 +60,11 @@ $(WEB)/node_modules: $(WEB)/package-lock.json
 chaos: build
 	TROUPE_KILLS=1000 $(SUITE) -timeout 0 ./integration/crash -v -ginkgo.timeout 24h -ginkgo.focus 'however often'
 
-bench: build
-	$(DRIVE) go run ./integration/bench
+bench: build $(PEERS)/node_modules
+	PEERS_BIN='$(PEERS)/node_modules/.bin' $(DRIVE) go run ./integration/bench
+
+$(PEERS)/node_modules:
+	npm install --prefix '$(PEERS)' --no-audit --no-fund @openai/codex@$(CODEX) @mariozechner/pi-coding-agent@$(PI)
 
 live: build
 	$(SUITE) -timeout 0 ./integration/live -v
