@@ -65,10 +65,10 @@ type (
 		began  *messages.MachineBegan
 		after  int64
 	}
-	// halt parks a machine at once, and is answered when it has.
+	// halt parks a machine at once, and is answered when it has. With a launcher's id, it spares a machine that has another.
 	halt struct {
 		messages.Reply[messages.Done]
-		why string
+		why, launcher string
 	}
 	// proceed has the actor look at its machine again.
 	proceed struct{}
@@ -98,7 +98,7 @@ func (a *actor) recover(cause string) {
 	}
 }
 
-func (a *actor) launcherGone() bool { return supervisor.Born(a.Launcher.PID) != a.Launcher.Born }
+func (f *fold) launcherGone() bool { return supervisor.Born(f.Launcher.PID) != f.Launcher.Born }
 
 func (a *actor) watchLauncher() {
 	driver := a.driver
@@ -132,8 +132,7 @@ func (a *actor) Receive(message any) {
 		answer = message.Respond
 		a.stop(message.Now)
 	case *halt:
-		a.halts = append(a.halts, message)
-		a.parkNow(messages.MachineParked{Status: messages.MachineStopped, Reason: message.why, ExitCode: messages.ExitStopped})
+		a.halt(message)
 	case abandoned:
 		a.abandon(message.driver)
 	case delegated:
@@ -186,11 +185,10 @@ func (a *actor) leave() {
 
 func (a *actor) launch(request *launch) error {
 	d := request.driver
-	if a.Live && a.driver == nil && a.Launcher.ID != d.launcher.ID && a.launcherGone() {
-		a.park(noLauncher)
-	}
 	switch ours := a.Launcher.ID == d.launcher.ID; {
-	case a.unread != nil, ours && (!a.Live || a.driver != nil && a.driver.host.Peer() == d.host.Peer()):
+	case a.unread != nil:
+		return a.unread
+	case ours && (!a.Live || a.driver != nil && a.driver.host.Peer() == d.host.Peer()):
 		return nil
 	case ours:
 		a.record(messages.MachineRestarted{Cause: "the daemon was replaced"})
@@ -226,7 +224,9 @@ func (a *actor) abandon(gone *driver) {
 
 func (a *actor) poke(command *messages.PokeMachine) error {
 	switch {
-	case a.unread != nil, command.RequestID != "" && slices.Contains(a.Pokes, command.RequestID):
+	case a.unread != nil:
+		return a.unread
+	case command.RequestID != "" && slices.Contains(a.Pokes, command.RequestID):
 	case a.Ended:
 		return messages.Refuse("machine %s has ended, so nothing waits for a poke; `troupe machine run %[1]s --fresh` begins it again", a.ID)
 	default:
@@ -241,6 +241,15 @@ func (a *actor) stop(now bool) {
 	} else if a.Live && !a.Stopping {
 		a.record(messages.MachineStopping{})
 	}
+}
+
+func (a *actor) halt(request *halt) {
+	if request.launcher != "" && request.launcher != a.Launcher.ID {
+		request.Respond(messages.Done{}, nil)
+		return
+	}
+	a.halts = append(a.halts, request)
+	a.parkNow(messages.MachineParked{Status: messages.MachineStopped, Reason: request.why, ExitCode: messages.ExitStopped})
 }
 
 // parkNow cuts the state in flight short. The machine parks when that has come back.

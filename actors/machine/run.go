@@ -41,8 +41,12 @@ func (d desk) run(ctx context.Context, from supervisor.Incoming, command *messag
 		return view, err
 	case last.Launcher.ID == command.Launcher.ID:
 		return d.rejoin(ctx, driver, command)
-	case last.Live && supervisor.Born(last.Launcher.PID) == last.Launcher.Born:
+	case last.Live && !last.launcherGone():
 		return view, stillRunning(&last.MachineView)
+	case last.Live: // it is on its way to being parked
+		if _, err := ask(ctx, d, command.Log, &halt{why: launcherDied.Reason, launcher: last.Launcher.ID}); err != nil {
+			return view, err
+		}
 	}
 	return d.start(ctx, driver, command, &last, c.source)
 }

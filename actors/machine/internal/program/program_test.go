@@ -160,7 +160,7 @@ var _ = DescribeTable("a predicate means what it does in Python", func(predicate
 	m := loaded("load > 1", predicate+" ")
 	move, err := m.Take(m.State("route"), m.Blackboard(), Fact{})
 	Expect(err).NotTo(HaveOccurred())
-	Expect(move.Goto == "done").To(Equal(holds))
+	Expect(move.Goto).To(Equal(map[bool]string{true: "done", false: "rest"}[holds]))
 },
 	Entry(nil, "1 < load <= 3", true), Entry(nil, "1 < load < 3", false), Entry(nil, "not load == 4", true),
 	Entry(nil, "True or False and False", true), Entry(nil, "(True or False) and False", false), Entry(nil, "(0 or load) == 3", true),
