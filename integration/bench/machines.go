@@ -29,16 +29,18 @@ states.first = { kind = "branch", when = [{ if = "len(items) > 2 or 'c' in items
 
 // machines measures transitions across ten machines that start no process, and what a waiting one costs.
 func machines(l *lab) []figure {
+	const waiting = 10
+	l.troupe("machine", "list")
+	bare := millis("CPU a second of the daemon with no machine", l.cpuRate())
+	for n := range waiting {
+		l.commitMachine(fmt.Sprint("idle", n), fmt.Sprintf(sleeping, 3600), 1)
+		l.troupe("machine", "run", fmt.Sprint("idle", n), "--detach")
+	}
+	idle := millis(fmt.Sprintf("what each of %d waiting machines adds to that, with its launcher", waiting), l.cpuRate()).atMost(0.2)
+	idle.value = max(0, idle.value-bare.value) / waiting
+	jails := count("processes that they hold besides their launchers", len(procs.Family(l.binary))-1-waiting).atMost(0)
+	l.troupe("stop", "--all")
 	rates := []figure{l.transitions("branch", spinning, l.size(20000)), l.transitions("wait", ticking, l.size(1000))}
-
-	const watched = 5
-	l.commitMachine("idle", fmt.Sprintf(sleeping, 3600), 1)
-	l.troupe("machine", "run", "idle", "--detach")
-	time.Sleep(time.Second)
-	before := l.cpu()
-	time.Sleep(watched * time.Second)
-	idle := millis("CPU a second of a waiting machine, its launcher and the daemon", (l.cpu()-before)/watched).atMost(2)
-	jails := count("processes that it holds besides those two", len(procs.Family(l.binary))-2).atMost(0)
 
 	l.commitMachine("alarm", fmt.Sprintf(sleeping, 2), 1)
 	l.troupe("machine", "run", "alarm", "--detach")
@@ -48,7 +50,7 @@ func machines(l *lab) []figure {
 	time.Sleep(time.Until(*armed.WakeAt) + time.Second) // so that only its launcher can have started the next daemon
 	settle(patience, func() bool { return l.machine("alarm").Ended })
 	late := millis("lateness of a wait, with the daemon killed under it", l.machine("alarm").EnteredAt.Sub(*armed.WakeAt)).atMost(100)
-	return append(rates, idle, jails, late)
+	return append(rates, bare, idle, jails, late)
 }
 
 func (l *lab) commitMachine(id, states string, transitions int) {
@@ -80,6 +82,15 @@ func (l *lab) transitions(kind, states string, each int) figure {
 	}
 	what := fmt.Sprintf("1,000 synced transitions of %s states, across %d machines that take %d each", kind, len(ids), each)
 	return millis(what, took*1000/time.Duration(len(ids)*each)).atMost(1000)
+}
+
+// cpuRate is how much of a second the binary's processes run for, once they have settled.
+func (l *lab) cpuRate() time.Duration {
+	const watched = 5
+	time.Sleep(time.Second)
+	before := l.cpu()
+	time.Sleep(watched * time.Second)
+	return (l.cpu() - before) / watched
 }
 
 // cpu is the time that every thread of the binary's processes has run for.

@@ -90,6 +90,15 @@ var _ = Describe("an agent state", func() {
 			w.OK("machine", "run", file, "--fresh", "--auto-approve")
 		})
 
+		It("has a later agent that only reads see that branch", func() {
+			w.Serve(scripted.InOrder(scripted.Create("made.txt", "made\n"), glad, scripted.Use("read_file", object{"path": "made.txt"}), glad))
+			reader := "[states.second]\nkind = 'agent'\nprompt = 'Read it.'\noutput_schema = 'reply'\ntimeout_secs = 600\n" + agentEdges
+			commit(w, strings.Replace(agent(`mode = "run"`), `ok = "done"`, `ok = "second"`, 1)+reader)
+			w.OK("machine", "run", file)
+			Expect(w.Model.Requests()[3].LastResult()).To(MatchRegexp(`made\s*$`))
+			Expect(filepath.Glob(w.Home + "/.local/share/troupe/worktrees/*/*")).To(BeEmpty())
+		})
+
 		It("is denied its commands when nobody can be asked, with a warning", func() {
 			Expect(w.Troupe("machine", "run", file).Exits(0).Stderr()).To(ContainSubstring("--auto-approve"))
 			Expect(w.Git("branch", "--list", "troupe/*")).To(BeEmpty())
@@ -110,6 +119,15 @@ var _ = Describe("an agent state", func() {
 			w.OK("machine", "run", file)
 			Expect(w.Show(id).Executions).To(Equal(2))
 			Expect(path(w)).To(Equal([]string{"first ok"}))
+		})
+
+		It("is steered and answered by its machine's id", func() {
+			run := w.With("TROUPE_DETACHED_AWAY=wait").Start("machine", "run", file).Sees("approval")
+			w.OK("steer", "m", "be brief")
+			w.OK("answer", "m", "yes")
+			run.Exits(0)
+			Expect(w.Model.Requests()[1].UserText()).To(ContainSubstring("be brief"))
+			w.Start("steer", "m", "again").Refuses("no agent at work")
 		})
 	})
 })

@@ -19,7 +19,9 @@ every_secs = 3600
 on = { tick = "done", signal = "read" }
 [vars.operator]
 who = { type = "str", value = "me" }
-[vars.code]
+` + reading
+
+const reading = `[vars.code]
 got = { type = "json", default = {} }
 [states.read]
 kind = "tool"
@@ -92,9 +94,9 @@ var _ = Describe("a machine", func() {
 	}, Entry(nil, "every_secs = 0.05"), Entry(nil, "until = 2001-02-03T04:05:06Z"))
 
 	It("lets the state in flight finish when it is stopped, and goes on from there", func() {
-		commit(w, strings.ReplaceAll(tool("touch started; until [ -e go ]; do sleep 0.02; done"), `"done"`, `"read"`)+hourly[strings.Index(hourly, "[vars.operator]"):])
+		commit(w, strings.ReplaceAll(tool("touch started; until [ -e go ]; do sleep 0.02; done"), `"done"`, `"read"`)+reading)
 		run := w.Start("machine", "run", file)
-		Eventually(w.Path("started")).Should(BeAnExistingFile())
+		Eventually(w.Path).WithArguments("started").Should(BeAnExistingFile())
 		Expect(w.OK("machine", "stop", "m")).To(ContainSubstring("once its state first is done"))
 		w.Write("go", "")
 		run.Exits(0)
@@ -120,6 +122,17 @@ var _ = Describe("a machine", func() {
 		Entry("stop --all", func(*world.Process) { w.OK("stop", "--all") }),
 		Entry("daemon stop", func(*world.Process) { w.OK("daemon", "stop") }),
 	)
+
+	It("can be run again the moment that its launcher is killed", func() {
+		commit(w, tool("echo once >> ran; [ -e go ] || { trap '' TERM; sleep 600; }"))
+		run := w.Start("machine", "run", file)
+		Eventually(w.Read).WithArguments("ran").ShouldNot(BeEmpty())
+		run.Signal(syscall.SIGKILL)
+		run.Wait()
+		w.Write("go", "")
+		w.OK("machine", "run", file)
+		Expect(path(w)).To(Equal([]string{"first ok"}))
+	})
 
 	It("runs only a bundle that is committed, and as it was when the instance began", func() {
 		w.Write(file, source(hourly))

@@ -11,6 +11,7 @@ import (
 
 	"github.com/jessevdk/go-flags"
 
+	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/config"
 )
 
@@ -135,6 +136,9 @@ func (t *typedLine) values(ctx context.Context, a *app, name string) (words []st
 	case "FILE", "PATH", "DIR":
 		return []string{wantsFiles}
 	case "ID":
+		if len(t.commands) > 1 && t.commands[1].Name == "machine" {
+			return machineIDs(ctx, a)
+		}
 		return sessionIDs(ctx, a)
 	case "SHELL":
 		return shellNames
@@ -175,6 +179,18 @@ func sessionIDs(ctx context.Context, a *app) (ids []string) {
 	views, _ := a.listHere(ctx)
 	for _, view := range views {
 		ids = append(ids, view.SessionID)
+	}
+	return ids
+}
+
+func machineIDs(ctx context.Context, a *app) (ids []string) {
+	repo, err := repoID(ctx)
+	if _, missing := os.Stat(a.dirs.State); err != nil || missing != nil {
+		return nil
+	}
+	views, _ := call(ctx, a, &messages.ListMachines{RepoID: repo})
+	for _, view := range views {
+		ids = append(ids, view.ID)
 	}
 	return ids
 }

@@ -30,6 +30,11 @@ func (c *attachCommand) run(ctx context.Context, a *app) error {
 		return messages.Refuse("--tui goes with neither --json nor --raw")
 	}
 	view, machine, err := a.findEither(ctx, messages.Show{ID: c.Args.ID})
+	if err != nil && c.Args.ID != "" {
+		if prefixed, missing := a.findMachine(ctx, c.Args.ID); missing == nil {
+			machine, err = &prefixed, nil
+		}
+	}
 	switch {
 	case err != nil:
 		return err
@@ -49,17 +54,29 @@ func (c *attachCommand) run(ctx context.Context, a *app) error {
 	return newViewer(a, view, nil, signals).watch(ctx)
 }
 
-// findEither finds a session or a machine. A whole id wins over a prefix, a session over a machine, and a machine over its own states.
+// findEither finds a session, or a machine by its whole id. With no id, what is live wins, and then a session.
 func (a *app) findEither(ctx context.Context, show messages.Show) (messages.View, *messages.MachineView, error) {
 	view, err := a.find(ctx, show)
 	if err == nil && (view.SessionID == show.ID || show.ID == "" && view.Live) {
 		return view, nil, nil
 	}
 	machine, missing := a.findMachine(ctx, show.ID)
-	if missing == nil && (err != nil || machine.ID == show.ID || view.Machine != nil || show.ID == "" && machine.Live) {
+	if missing == nil && (machine.ID == show.ID || show.ID == "" && (machine.Live || view.SessionID == "")) {
 		return messages.View{}, &machine, nil
 	}
 	return view, nil, err
+}
+
+// findListener finds the session that the operator's words are for. A machine stands for that of its present state.
+func (a *app) findListener(ctx context.Context, show messages.Show) (messages.View, error) {
+	view, machine, err := a.findEither(ctx, show)
+	switch {
+	case machine == nil:
+		return view, err
+	case machine.ActiveSession == "":
+		return view, messages.Refuse("machine %s has no agent at work; see `troupe machine status %[1]s`", machine.ID)
+	}
+	return call(ctx, a, &messages.Show{ID: messages.SessionKey(machine.ActiveSession, machine.RepoID)})
 }
 
 func (c *attachCommand) tail(ctx context.Context, a *app, view messages.View) error {
@@ -117,7 +134,7 @@ func (c *steerCommand) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	view, err := a.find(ctx, messages.Show{ID: c.Args.ID})
+	view, err := a.findListener(ctx, messages.Show{ID: c.Args.ID})
 	if err != nil {
 		return err
 	}
@@ -139,7 +156,7 @@ type answerCommand struct {
 }
 
 func (c *answerCommand) run(ctx context.Context, a *app) error {
-	view, err := a.find(ctx, messages.Show{ID: c.Args.ID, PreferLive: true})
+	view, err := a.findListener(ctx, messages.Show{ID: c.Args.ID, PreferLive: true})
 	if err != nil {
 		return err
 	}

@@ -176,7 +176,7 @@ func (c *machineTestCommand) run(ctx context.Context, a *app) error {
 }
 
 type machineGraphCommand struct {
-	Format string `long:"format" choice:"mermaid" choice:"dot" default:"mermaid" description:"The diagram's language"` //nolint:staticcheck // go-flags repeats the tag
+	Format string `long:"format" choice:"mermaid" choice:"dot" default:"mermaid" description:"The diagram's language"`
 	machineFileArg
 }
 

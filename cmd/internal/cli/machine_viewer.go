@@ -94,6 +94,9 @@ func (c *attachCommand) tailMachine(ctx context.Context, a *app, view messages.M
 	return nil
 }
 
+// machinePace lets the records of a fast machine gather, so that following it costs less than running it.
+const machinePace = 20 * time.Millisecond
+
 // machineViewer shows a live machine until it ends or is parked: each transition, and the conversation of each agent state.
 type machineViewer struct {
 	*app
@@ -121,7 +124,7 @@ func (m *machineViewer) watch(ctx context.Context) error {
 		if m.own == nil {
 			stop()
 			select {
-			case <-followed: // it has given the terminal back
+			case <-followed: //nolint:errcheck // it was cancelled, and has given the terminal back
 			case <-time.After(readerGrace):
 			}
 			fmt.Fprintf(os.Stderr, "\n%s is still running; `troupe machine stop %[1]s` parks it\n", view.ID)
@@ -144,7 +147,9 @@ func (m *machineViewer) follow(ctx context.Context) error {
 		if records, err = call(ctx, m.app, &messages.ReadLog{Log: m.view.Log(), After: m.view.Seq, Wait: true}); err != nil {
 			return unfinished(err)
 		}
-		err = m.show(ctx, records)
+		if err = m.show(ctx, records); err == nil && m.view.Live {
+			time.Sleep(machinePace)
+		}
 	}
 	if err != nil {
 		return err // a launcher that leaves parks its machine
