@@ -122,6 +122,9 @@ func Call[R any](ctx context.Context, h *Hub, request messages.Request[R]) (R, e
 	return supervisor.Call(ctx, h.client, request)
 }
 
+// Client is the connection itself, for a library that takes one.
+func (h *Hub) Client() *supervisor.Client { return h.client }
+
 // Daemon returns the daemon's live supervision tree.
 func (h *Hub) Daemon(ctx context.Context) (messages.DaemonStatus, error) {
 	return Call(ctx, h, &messages.Status{})

@@ -1,0 +1,139 @@
+package web
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// choices are what a start and a resume both take, named after the command line's flags.
+type choices struct {
+	Model       string   `json:"model"`
+	Preset      string   `json:"preset"`
+	MaxUSD      *float64 `json:"max_usd"`
+	AutoApprove bool     `json:"auto_approve"`
+	NoCommands  bool     `json:"no_commands"`
+}
+
+func (c choices) options() messages.Options {
+	return messages.Options{Model: strings.TrimSpace(c.Model), Preset: c.Preset, MaxUSD: c.MaxUSD, AutoApprove: c.AutoApprove, NoCommands: c.NoCommands}
+}
+
+// oneOf refuses a field that is set to anything else.
+func oneOf(field, value string, allowed ...string) error {
+	if value == "" || slices.Contains(allowed, value) {
+		return nil
+	}
+	return fail(http.StatusBadRequest, "%s cannot be %q; choose from %s", field, messages.Headline(value, 40), strings.Join(allowed, ", "))
+}
+
+func (s *server) start(w http.ResponseWriter, r *http.Request) error {
+	var body struct {
+		choices
+		Task      string `json:"task"`
+		Mode      string `json:"mode"`
+		Dir       string `json:"dir"`
+		SessionID string `json:"session_id"`
+		From      string `json:"from"`
+		Worktree  bool   `json:"worktree"`
+		Parallel  string `json:"parallel"`
+		DirtyTree string `json:"dirty_tree"`
+	}
+	err := decode(r, &body)
+	if err = cmp.Or(err, oneOf("mode", body.Mode, messages.ModeRun, messages.ModePlan, messages.ModeAsk), oneOf("dirty_tree", body.DirtyTree, "stash", "include")); err != nil {
+		return err
+	}
+	request := &messages.Run{
+		Mode: cmp.Or(body.Mode, messages.ModeRun), Task: body.Task, SessionID: body.SessionID, From: body.From,
+		Worktree: body.Worktree, Parallel: strings.TrimSpace(body.Parallel), Options: body.options(),
+	}
+	if request.Options.DirtyTree = body.DirtyTree; request.Mode != messages.ModeRun && (request.Worktree || request.Parallel != "") {
+		return fail(http.StatusBadRequest, "worktree and parallel go with the mode run; leave them out of a %s", request.Mode)
+	}
+	view, err := s.hub.Start(r.Context(), strings.TrimSpace(body.Dir), request)
+	if err != nil {
+		return err
+	}
+	s.overview.expire()
+	w.Header().Set("Location", "/api/sessions/"+url.PathEscape(view.Key()))
+	send(w, http.StatusCreated, view)
+	return nil
+}
+
+func (s *server) resume(w http.ResponseWriter, r *http.Request, view *messages.View) error {
+	var body struct {
+		choices
+		Steer string `json:"steer"`
+	}
+	if err := decode(r, &body); err != nil {
+		return err
+	}
+	resumed, err := s.hub.Resume(r.Context(), *view, &messages.Resume{Steer: body.Steer, Options: body.options()})
+	s.overview.expire()
+	return reply(w, resumed, err)
+}
+
+func (s *server) steer(w http.ResponseWriter, r *http.Request, view *messages.View) error {
+	var body struct {
+		Text string `json:"text"`
+		Now  bool   `json:"now"`
+	}
+	if err := decode(r, &body); err != nil {
+		return err
+	}
+	return done(w, s.hub.Steer(r.Context(), view.Key(), body.Text, body.Now))
+}
+
+func (s *server) answer(w http.ResponseWriter, r *http.Request, view *messages.View) error {
+	var body struct {
+		ID      string   `json:"id"`
+		Answers []string `json:"answers"`
+	}
+	if err := decode(r, &body); err != nil {
+		return err
+	}
+	if view.Approval != nil {
+		body.ID = cmp.Or(body.ID, view.Approval.ID)
+	}
+	defer s.overview.expire()
+	return done(w, s.hub.Answer(r.Context(), view.Key(), body.ID, body.Answers...))
+}
+
+func (s *server) stop(w http.ResponseWriter, r *http.Request, view *messages.View) error {
+	var body struct {
+		AfterTurn bool `json:"after_turn"`
+	}
+	if err := decode(r, &body); err != nil {
+		return err
+	}
+	if err := s.hub.Stop(r.Context(), view.Key(), body.AfterTurn); err != nil {
+		return err
+	}
+	after := s.hub.AwaitEnd
+	if body.AfterTurn {
+		after = s.hub.Show
+	}
+	stopped, err := after(r.Context(), view.Key())
+	return reply(w, stopped, err)
+}
+
+func (s *server) merge(w http.ResponseWriter, r *http.Request, view *messages.View) error {
+	var body struct {
+		Method  string `json:"method"`
+		Into    string `json:"into"`
+		Message string `json:"message"`
+	}
+	if err := decode(r, &body); err != nil {
+		return err
+	}
+	if err := oneOf("method", body.Method, "tasks", "squash", "merge", "ff_only"); err != nil {
+		return err
+	}
+	landing, err := s.hub.Merge(r.Context(), view, &messages.Merge{Method: body.Method, Into: strings.TrimSpace(body.Into), Message: body.Message})
+	s.overview.expire()
+	return reply(w, landing, err)
+}

@@ -1,0 +1,115 @@
+package web
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/troupe-agent/troupe/cmd/internal/hub"
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// news is a link in the chain of a session's updates. Each viewer walks the chain at its own pace,
+// so a slow one holds nobody up, and each update is read, folded and encoded once for all of them.
+type news struct {
+	hub.Update
+	// draft is all of the reply that is streaming.
+	draft []messages.Delta
+	// forScripts and forPages are the update as the two kinds of stream send it.
+	forScripts, forPages func() []byte
+
+	// ready is closed once next is set, or with no next when the session cannot be followed.
+	ready chan struct{}
+	next  *news
+}
+
+// await returns the next link, or nil when there will be none.
+func (n *news) await(ctx context.Context) *news {
+	select {
+	case <-n.ready:
+		return n.next
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+// feed follows one session for as long as it has viewers.
+type feed struct {
+	latest  atomic.Pointer[news]
+	viewers int
+	stop    context.CancelFunc
+}
+
+type feeds struct {
+	hub  *hub.Hub
+	mu   sync.Mutex
+	open map[string]*feed
+}
+
+// join returns a session's latest link. The viewer leaves when ctx ends.
+func (f *feeds) join(ctx context.Context, view *messages.View) *news {
+	// An id can be used again after its session is removed.
+	name := view.Key() + " " + view.StartedAt.String()
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	joined := f.open[name]
+	if joined == nil {
+		life, stop := context.WithCancel(context.WithoutCancel(ctx))
+		joined = &feed{stop: stop}
+		joined.latest.Store(&news{Update: hub.Update{View: *view}, ready: make(chan struct{})})
+		f.open[name] = joined
+		go joined.follow(life, f.hub)
+	}
+	joined.viewers++
+	context.AfterFunc(ctx, func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if joined.viewers--; joined.viewers == 0 {
+			joined.stop()
+			delete(f.open, name)
+		}
+	})
+	return joined.latest.Load()
+}
+
+func (f *feed) follow(ctx context.Context, h *hub.Hub) {
+	last := f.latest.Load()
+	defer func() { close(last.ready) }()
+	earlier, err := h.Before(ctx, last.View.Key(), last.View.Seq+1)
+	if err != nil {
+		return
+	}
+	conversation := newTranscript()
+	conversation.fold(earlier)
+	for update, err := range h.Follow(ctx, last.View, last.View.Seq) {
+		if err != nil {
+			return
+		}
+		next := &news{Update: update, draft: last.draft, ready: make(chan struct{})}
+		change := pageUpdate{page: page{Entries: conversation.fold(update.Events)}, Deltas: update.Deltas, Void: slices.ContainsFunc(update.Events, voidsDraft)}
+		if change.Void {
+			next.draft = nil
+		}
+		next.draft = append(next.draft, update.Deltas...)
+		if len(update.Events) > 0 {
+			change.describe(update.View)
+		}
+		next.forScripts = sync.OnceValue(func() []byte { return journalFrames(update.Events, update.Deltas, 0) })
+		next.forPages = sync.OnceValue(func() []byte { return frame("update", change) })
+		last.next = next
+		f.latest.Store(next)
+		close(last.ready)
+		last = next
+	}
+}
+
+func voidsDraft(event messages.Event) bool {
+	switch body := event.Body.(type) {
+	case messages.TurnStarted, messages.ModelRetried, messages.ModelReplied, messages.Ended:
+		return true
+	case messages.Restarted:
+		return body.Actor == messages.RestartDaemon
+	}
+	return false
+}
