@@ -55,6 +55,29 @@ var _ = Describe("the mcp verbs", func() {
 		Entry(nil, "tool/venv/bin/server", "tool/venv/pyvenv.cfg"),
 	)
 
+	DescribeTable("keep the meaning of a file that is named from the current directory",
+		func(elsewhere int, flags ...string) {
+			below := w.In(w.Path("tools"))
+			below.Write("server.sh", `. "$(dirname "$0")/library.sh"`)
+			below.Write("library.sh", `exec "$@"`)
+			Expect(below.OK("mcp", "tools", "--mcp", "stdio:sh server.sh "+strings.Join(peer(), " "))).To(ContainSubstring("__echo"))
+			below.OK(slices.Concat([]string{"mcp", "add", "peer"}, flags, []string{"--", "sh", "server.sh"}, peer())...)
+			Expect(world.JSON[[]args](w, "mcp", "tools", "--json")).To(HaveLen(10))
+			other := w.In(w.NewRepo("other"))
+			other.Write("server.sh", "exit 1")
+			Expect(world.JSON[[]args](other, "mcp", "tools", "--json")).To(HaveLen(elsewhere))
+		},
+		Entry("for every workspace", 10),
+		Entry("for one repository", 0, "--repo"),
+	)
+
+	It("leave a file that the command names writable under --write-path", func() {
+		data := filepath.Join(w.Home, "db/data.txt")
+		w.Write(data, "")
+		add("peer", append([]string{"sh", "-c", `echo written > "$0" && exec "$@"`, data}, peer()...), "--write-path", filepath.Dir(data)).Exits(0)
+		Expect(w.Read(data)).To(Equal("written\n"))
+	})
+
 	It("keep a repository's server to that repository", func() {
 		add("peer", peer(), "--repo").Exits(0)
 		Expect(w.In(w.NewRepo("other")).OK("mcp", "list", "--json")).To(Equal("[]\n"))

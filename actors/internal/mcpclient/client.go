@@ -51,6 +51,10 @@ type Server struct {
 	// Header goes with every request to a remote server, and Env, as NAME=value, to a local one.
 	Header http.Header
 	Env    []string
+	// Fixed says that no config describes the server, so no error should name a key for its jail.
+	Fixed bool
+	// Dir is where a local server starts, if not in the workspace.
+	Dir string
 	// Mode is that of the session whose commands' jail a local server's is modelled on. Without one the workspace is read-only.
 	Mode string
 	// Isolation is the session's. Without one the caller's config decides.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync/atomic"
 
 	. "github.com/onsi/ginkgo/v2"
@@ -39,7 +40,7 @@ var _ = Describe("a call over HTTP", func() {
 			case "initialize":
 				w.Header().Set("Connection", "close")
 				reply(`"result":{"protocolVersion":"2025-06-18","capabilities":{}}`)(w, request.ID)
-			case "tools/call":
+			case "tools/call", "tools/list":
 				calls.Add(1)
 				call(w, request.ID)
 			default:
@@ -76,6 +77,15 @@ var _ = Describe("a call over HTTP", func() {
 		Entry("after half an answer", reply(`"result":{"content":[`), ErrUnknown),
 		Entry("after an answer that is no result", reply(`"result":"fine"`), ErrUnknown),
 	)
+
+	It("stops following a list that is too large", func(ctx context.Context) {
+		tools, warnings, err := connect(func(w http.ResponseWriter, id json.RawMessage) {
+			reply(fmt.Sprintf(`"result":{"nextCursor":"c%s","tools":[{},{},{"name":"t%[1]s","description":%q}]}`, id, strings.Repeat("x", maxList/4)))(w, id)
+		}).Tools(ctx)
+		Expect(err).NotTo(HaveOccurred())
+		Expect(len(tools)).To(Equal(3))
+		Expect(warnings).To(HaveExactElements(ContainSubstring("no name"), ContainSubstring("16 MiB")))
+	})
 
 	It("was not sent when the server has gone", func(ctx context.Context) {
 		client := connect(nil)

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -20,6 +18,15 @@ var baseNames = []string{
 	"PYENV_ROOT", "RBENV_ROOT", "NODENV_ROOT", "RUSTUP_HOME", "VOLTA_HOME", "ASDF_DATA_DIR", "MISE_DATA_DIR", "GOROOT", "JAVA_HOME",
 }
 
+// OpenJail opens the jail that a local server would have, for a command that is none.
+func (s Server) OpenJail(ctx context.Context, h *host.Host) (*sandbox.Jail, error) {
+	policy, _, err := s.confine(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	return h.OpenJail(ctx, policy, new(outbound.Refusals))
+}
+
 // confine returns a local server's jail: that of a command, with a bare environment and the server's own grants.
 // An unconfined server has one too, which confines nothing, so that its processes still end with it.
 func (s Server) confine(ctx context.Context, h *host.Host) (policy sandbox.Policy, warnings []string, err error) {
@@ -28,8 +35,12 @@ func (s Server) confine(ctx context.Context, h *host.Host) (policy sandbox.Polic
 		return policy, nil, err
 	}
 	policy = h.CommandPolicy(level, s.Mode)
-	policy.Read = slices.Concat(policy.Read, s.Sandbox.ReadPaths, named(s.Command, policy.Dir))
 	policy.Write = slices.Concat(policy.Write, s.Sandbox.WritePaths)
+	around := surroundings{
+		workspace: policy.Dir, home: resolved(h.Dirs.Home), writable: policy.Write,
+		exposed: slices.Concat(policy.Write, h.Config.Sandbox.ExtraWritePaths, []string{policy.Dir, h.Origin().Location.Checkout}),
+	}
+	policy.Read = slices.Concat(policy.Read, s.Sandbox.ReadPaths, around.named(s.Command))
 	switch network := s.Sandbox.Network; {
 	case network == "host" && policy.Proxied:
 		policy.HostNetwork, policy.Proxied, policy.Env = true, false, h.Caller.Env
@@ -73,31 +84,6 @@ func (s Server) level(ctx context.Context, h *host.Host) (sandbox.Level, error) 
 	}
 	confinement, err := h.Confine(ctx, s.Mode, false)
 	return confinement.Level, err
-}
-
-// named lists the files outside the workspace that a command names in full, such as its program and its script,
-// or the node_modules or Python virtual environment that one is installed in.
-func named(command []string, workspace string) (paths []string) {
-	for _, word := range command {
-		if inside, err := filepath.Rel(workspace, word); err != nil || filepath.IsLocal(inside) {
-			continue
-		}
-		if !isFile(word) {
-			continue
-		}
-		if project, _, found := strings.Cut(word, "/node_modules/"); found {
-			word = project + "/node_modules"
-		} else if environment := filepath.Dir(filepath.Dir(word)); isFile(filepath.Join(environment, "pyvenv.cfg")) {
-			word = environment
-		}
-		paths = append(paths, word)
-	}
-	return paths
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.Mode().IsRegular()
 }
 
 // passed is what a local server gets beyond its jail's environment.

@@ -32,10 +32,11 @@ const (
 
 // local is a server on stdio, in a jail of its own.
 type local struct {
-	jail     *sandbox.Jail
-	confined bool
-	secrets  []string
-	stdin    *os.File
+	jail *sandbox.Jail
+	// adjustable says that it has a jail, which keys of the config can widen.
+	adjustable bool
+	secrets    []string
+	stdin      *os.File
 	// turn is held while a message is written.
 	turn     chan struct{}
 	incoming chan jsonrpc.Message
@@ -54,14 +55,14 @@ func start(ctx context.Context, h *host.Host, server Server) (link, []string, er
 		return nil, nil, err
 	}
 	l := &local{
-		confined: policy.Level != sandbox.None,
-		turn:     make(chan struct{}, 1), incoming: make(chan jsonrpc.Message), closed: make(chan struct{}), ended: make(chan struct{}),
+		adjustable: policy.Level != sandbox.None && !server.Fixed,
+		turn:       make(chan struct{}, 1), incoming: make(chan jsonrpc.Message), closed: make(chan struct{}), ended: make(chan struct{}),
 	}
 	// The jail's proxy lasts until the jail ends, which is long after ctx.
 	if l.jail, err = h.OpenJail(context.WithoutCancel(ctx), policy, new(outbound.Refusals)); err != nil {
 		return nil, nil, err
 	}
-	command := sandbox.Command{Argv: server.Command, Env: server.passed(h)}
+	command := sandbox.Command{Argv: server.Command, Dir: server.Dir, Env: server.passed(h)}
 	for _, entry := range command.Env {
 		if _, value, _ := strings.Cut(entry, "="); len(value) >= 8 {
 			l.secrets = append(l.secrets, value, "[redacted]")
@@ -153,7 +154,7 @@ func (l *local) explain(err error, x *exchange) error {
 	switch {
 	case l.overflow.Load():
 		return fmt.Errorf("it sent a line of more than %d MiB", maxMessage>>20)
-	case errors.Is(err, context.DeadlineExceeded) && !l.heard.Load() && !l.jail.SharesNetwork():
+	case errors.Is(err, context.DeadlineExceeded) && !l.heard.Load() && l.adjustable && !l.jail.SharesNetwork():
 		return fmt.Errorf(`%w; if it downloads itself, as npx and uvx do, install it first or set its sandbox.network = "host"`, err)
 	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) || x.answer.Load() != nil:
 		return err
@@ -173,7 +174,7 @@ func (l *local) explain(err error, x *exchange) error {
 // hint names the key to set when the jail is the likely cause of a failure.
 func (l *local) hint(text string) string {
 	mentions := func(signs ...string) bool {
-		return l.confined && slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(strings.ToLower(text), sign) })
+		return l.adjustable && slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(strings.ToLower(text), sign) })
 	}
 	switch {
 	case mentions("eai_again", "enotfound", "unreachable", "name resolution", "resolve host", "dns error", "econnrefused", "connection refused"):

@@ -21,6 +21,10 @@ const (
 	maxDescription = 4000
 	maxTools       = 5000
 	maxPages       = 1000
+	// maxList bounds a server's tools together, as it writes them and again once they are normalised.
+	maxList = 16 << 20
+	// maxDrops is how many dropped tools are named.
+	maxDrops = 20
 )
 
 // Tool is a server's tool.
@@ -64,6 +68,7 @@ func (c *Client) Tools(ctx context.Context) (tools []Tool, warnings []string, er
 	ctx, cancel := context.WithTimeoutCause(ctx, c.server.StartupTimeout(), tooSlow(c.server.StartupTimeout(), "startup_timeout_s"))
 	defer cancel()
 	cursors, names := map[string]bool{}, map[string]bool{}
+	size, nameless := 0, false
 	for cursor := ""; ; {
 		cursors[cursor] = true
 		var listed []json.RawMessage
@@ -73,19 +78,21 @@ func (c *Client) Tools(ctx context.Context) (tools []Tool, warnings []string, er
 		for _, raw := range listed {
 			var tool Tool
 			_ = json.Unmarshal(raw, &tool) // a field of the wrong type is left empty
-			if tool.Name == "" {
-				warnings = append(warnings, "a tool with no name was dropped")
-			} else if !names[tool.Name] {
-				names[tool.Name], tools = true, append(tools, tool)
+			if tool.Name == "" && !nameless {
+				nameless, warnings = true, append(warnings, "a tool with no name was dropped")
+			} else if tool.Name != "" && !names[tool.Name] {
+				if size += len(raw); size <= maxList {
+					names[tool.Name], tools = true, append(tools, tool)
+				}
 			}
 		}
-		switch {
-		case len(tools) > maxTools || len(cursors) > maxPages:
-			return tools[:min(len(tools), maxTools)], append(slices.Compact(warnings), fmt.Sprintf("its list was cut at the limit of %d tools or %d pages", maxTools, maxPages)), nil
+		switch size += len(cursor); {
+		case size > maxList || len(tools) > maxTools || len(cursors) > maxPages:
+			return tools[:min(len(tools), maxTools)], append(warnings, fmt.Sprintf("its list was cut at the limit of %d tools, %d pages or %d MiB", maxTools, maxPages, maxList>>20)), nil
 		case cursor == "":
-			return tools, slices.Compact(warnings), nil
+			return tools, warnings, nil
 		case cursors[cursor]:
-			return tools, append(slices.Compact(warnings), "its list of tools repeats a cursor, and was followed no further"), nil
+			return tools, append(warnings, "its list of tools repeats a cursor, and was followed no further"), nil
 		}
 	}
 }
@@ -109,12 +116,14 @@ func (c *Client) page(ctx context.Context, cursor string) (tools []json.RawMessa
 // Normalise gives tools names and schemas that every provider accepts, in an order that does
 // not depend on the server's. A tool for which that cannot be done is dropped, with a warning.
 func Normalise(server string, tools []Tool) (offered []messages.RemoteTool, warnings []string) {
-	taken := map[string]bool{}
+	taken, size := map[string]bool{}, 0
 	for _, tool := range slices.SortedFunc(slices.Values(tools), func(a, b Tool) int { return cmp.Compare(a.Name, b.Name) }) {
 		name := toolName(server, tool.Name)
 		schema, err := normaliseSchema(tool.InputSchema)
 		if taken[name] {
 			err = fmt.Errorf("another has the name %s", name)
+		} else if size+len(schema) > maxList {
+			err = fmt.Errorf("the server's schemas together are over the limit of %d MiB", maxList>>20)
 		}
 		if err != nil {
 			warnings = append(warnings, fmt.Sprintf("the tool %q was dropped: %v", messages.Headline(tool.Name, 80), err))
@@ -124,8 +133,11 @@ func Normalise(server string, tools []Tool) (offered []messages.RemoteTool, warn
 		if len(description) > maxDescription {
 			description = strings.ToValidUTF8(description[:maxDescription], "") + "…"
 		}
-		taken[name] = true
+		taken[name], size = true, size+len(schema)
 		offered = append(offered, messages.RemoteTool{Name: name, Server: server, Remote: tool.Name, Description: description, Schema: schema})
+	}
+	if more := len(warnings) - maxDrops; more > 0 {
+		warnings = append(warnings[:maxDrops], fmt.Sprintf("%d more were dropped", more))
 	}
 	return offered, warnings
 }

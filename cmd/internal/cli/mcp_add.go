@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/troupe-agent/troupe/cmd/internal/hub"
 	"github.com/troupe-agent/troupe/cmd/internal/render"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/config"
@@ -52,6 +53,11 @@ func (c *mcpAddCommand) run(ctx context.Context, a *app) error {
 	if _, taken := configured[name]; taken && !c.Force {
 		return messages.Refuse("an MCP server named %s exists; pass --force to replace it, or choose another name", name)
 	}
+	root := ""
+	if c.Repo {
+		root = caller.Checkout
+	}
+	server.Command = hub.Anchor(server.Command, root)
 	probe, err := a.probe(ctx, messages.ProbeServer{Caller: caller, Name: name, Dry: c.NoProbe}, server)
 	if err != nil {
 		return err

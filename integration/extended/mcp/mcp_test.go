@@ -74,8 +74,7 @@ var _ = Describe("the official peers", func() {
 		w.Serve(scripted.Turns(
 			use("write_file", args{"path": w.Path("made.txt"), "content": "made"}), use("read_text_file", args{"path": notes}),
 			use("write_file", args{"path": notes, "content": "changed"}), use("read_text_file", args{"path": private}), scripted.Finish("done")))
-		Expect(w.Troupe("mcp", "add", "files", "--", installed("mcp-server-filesystem"), filepath.Dir(notes)).Exits(1).Stderr()).To(ContainSubstring("sandbox.read_paths"))
-		w.OK("mcp", "add", "files", "--read-path", filepath.Dir(notes), "--", installed("mcp-server-filesystem"), w.Root)
+		w.OK("mcp", "add", "files", "--", installed("mcp-server-filesystem"), w.Root, filepath.Dir(notes))
 		w.Run().Exits(0)
 		Expect(results()).To(HaveExactElements(ContainSubstring("Successfully"), "a note", ContainSubstring("EROFS"), ContainSubstring("ENOENT")))
 		Expect(w.Git("show", w.Show().Branch+":made.txt")).To(Equal("made"))
