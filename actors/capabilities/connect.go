@@ -9,7 +9,8 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -26,6 +27,7 @@ func (r Runtime) connect(ctx context.Context, p place, command *messages.CapConn
 	if command.Type != "" {
 		saved = manifest.Shortcut(command.Type, command.Name, command.Target)
 	}
+	defer release(len(saved))
 	source, m, err := compile(command.File, saved)
 	if err != nil {
 		return messages.Integration{}, err
@@ -39,10 +41,21 @@ func (r Runtime) connect(ctx context.Context, p place, command *messages.CapConn
 		return messages.Integration{}, err
 	}
 	p.warn(warnings...)
-	p.warnOfNewOrigins(m)
+	p.warn(p.newOrigins(m)...)
 	state := p.assess(next).Integration
 	state.NextAction = cmp.Or(state.NextAction, nextAction("list its capabilities with", "troupe cap search "+m.Name+" --json"))
 	return state, nil
+}
+
+// release hands back the memory that reading a large manifest took, many times its size, which an idle daemon would keep.
+func release(size int) {
+	const large = 256 << 10
+	if size > large {
+		go func() {
+			runtime.GC() // pooled buffers last for one more
+			debug.FreeOSMemory()
+		}()
+	}
 }
 
 // compile reads a manifest. One with no file was made from arguments, so its lines mean nothing to the user.
@@ -94,24 +107,27 @@ func (p place) revise(ctx context.Context, source string, m *manifest.Manifest) 
 // pins digests the files in the workspace that a manifest's programs name, since a model can edit those.
 func pins(dir string, m *manifest.Manifest) map[string]string {
 	digests := map[string]string{}
-	for _, word := range slices.Concat(m.Programs...) {
-		if !filepath.IsAbs(word) {
-			word = filepath.Join(dir, word)
-		}
-		target, _ := filepath.EvalSymlinks(word) // an argument need not be a file
-		if _, done := digests[word]; !done && (within(dir, word) || within(dir, target)) {
-			digests[word] = fileDigest(word)
+	for _, command := range m.Programs {
+		for _, path := range upstream.Files(dir, command) {
+			if _, done := digests[path]; done {
+				continue
+			}
+			if digest := fileDigest(path); digest != "" || path == command[0] {
+				digests[path] = digest
+			}
 		}
 	}
-	maps.DeleteFunc(digests, func(path, digest string) bool {
-		return digest == "" && !slices.ContainsFunc(m.Programs, func(command []string) bool { return command[0] == path })
-	})
 	return digests
 }
 
-func within(dir, path string) bool {
-	inside, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(inside)
+// tampered names a pinned file that has changed, if one has.
+func (i *integration) tampered() string {
+	for _, path := range slices.Sorted(maps.Keys(i.Pins)) {
+		if fileDigest(path) != i.Pins[path] {
+			return path
+		}
+	}
+	return ""
 }
 
 // fileDigest is empty for all but a regular file.
@@ -130,18 +146,19 @@ func fileDigest(path string) string {
 	return fmt.Sprintf("%x", sum.Sum(nil))
 }
 
-// warnOfNewOrigins tells the operator when an update can send existing secrets somewhere new.
-func (p place) warnOfNewOrigins(m *manifest.Manifest) {
+// newOrigins says where an update can send existing secrets that the connected revision could not.
+func (p place) newOrigins(m *manifest.Manifest) (news []string) {
 	earlier := p.integrations[m.Name]
 	if earlier == nil || len(p.missing(m)) == len(m.Secrets) {
-		return
+		return nil
 	}
 	before, err := earlier.manifest()
 	for _, origin := range slices.Compact(slices.Sorted(slices.Values(m.Origins))) {
 		if err == nil && !slices.Contains(before.Origins, origin) {
-			p.warn(fmt.Sprintf("%s has secrets, and now reaches %s, which it did not before", m.Name, origin))
+			news = append(news, fmt.Sprintf("%s has secrets, and now reaches %s, which it did not before", m.Name, origin))
 		}
 	}
+	return news
 }
 
 func (r Runtime) disconnect(ctx context.Context, p place, command *messages.CapDisconnect) (messages.Integration, error) {

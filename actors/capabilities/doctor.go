@@ -10,6 +10,7 @@ import (
 	"github.com/troupe-agent/troupe/actors/capabilities/internal/gateway"
 	"github.com/troupe-agent/troupe/actors/capabilities/internal/manifest"
 	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/supervisor"
 )
 
 // The states of a check. Only a problem makes a workspace unhealthy.
@@ -71,13 +72,22 @@ func (p place) checkGateway(tree files.Tree, fix bool) messages.CapCheck {
 func (r Runtime) checkIntegration(ctx context.Context, p place, i *integration, fix bool) messages.CapCheck {
 	found := p.assess(i)
 	check := messages.CapCheck{Name: i.Name, State: checkOK, Message: ready}
-	if fix && found.remedy != nil {
-		var err error
-		if found.Integration, err = r.connect(ctx, p, &messages.CapConnect{File: found.Source, Source: found.remedy}); err != nil {
-			failed := asFailure(err)
-			return messages.CapCheck{Name: i.Name, State: checkProblem, Message: failed.Text, NextAction: &failed.Data.NextAction}
-		}
+	var err error
+	switch {
+	case fix && found.lost:
+		_, err = supervisor.Insist(ctx, r.Actor, &install{place: p, integration: i, saved: []byte(i.Source)})
+		found, check.State, check.Message = p.assess(i), checkFixed, "written again, as "+found.Source
+	case fix && found.edit != nil:
 		check.State, check.Message = checkFixed, "connected again, as "+found.Source
+		found.Integration, err = r.connect(ctx, p, &messages.CapConnect{File: found.Source, Source: found.edit})
+	}
+	if err != nil {
+		failed := asFailure(err)
+		return messages.CapCheck{Name: i.Name, State: checkProblem, Message: failed.Text, NextAction: &failed.Data.NextAction}
+	}
+	if path := i.tampered(); path != "" {
+		check.State, check.Message = checkNote, fmt.Sprintf(changedProgram, i.Name, path)+", so sessions cannot call it"
+		check.NextAction = nextAction("review the change, then run", connectCommand(i.Name))
 	}
 	if found.State != ready {
 		check.State, check.Message, check.NextAction = checkProblem, found.Reason, found.NextAction

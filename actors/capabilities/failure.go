@@ -24,6 +24,8 @@ const (
 	effectPossible = "possible"
 )
 
+const changedProgram = "%s runs %s, which has changed since it was connected"
+
 type failure messages.CapFailure
 
 func (f *failure) Error() string { return f.Text + "; " + f.Data.NextAction.Instruction }

@@ -13,6 +13,7 @@ import (
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/tools"
 	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/sandbox"
 )
 
 // A model's calls take the operator's path, less the token: its session asks the operator itself.
@@ -56,14 +57,11 @@ func (r Runtime) checkForModel(ctx context.Context, h *host.Host, ref string, in
 		return nil, err
 	}
 	call, err := p.check(ref, input)
-	if err != nil || !call.capability.Approval { // whatever starts a program needs approval
+	if err != nil || len(call.capability.Programs) == 0 {
 		return call, err
 	}
-	for path, pinned := range p.integrations[call.integration].Pins {
-		if fileDigest(path) != pinned {
-			return nil, refuse(upstream.Changed, "%s runs %s, which has changed since it was connected", call.integration, path).
-				next("only the operator can accept that, with", connectCommand(call.integration))
-		}
+	if path := p.integrations[call.integration].tampered(); path != "" {
+		return nil, refuse(upstream.Changed, changedProgram, call.integration, path).next("only the operator can accept that, with", connectCommand(call.integration))
 	}
 	return call, nil
 }
@@ -75,7 +73,7 @@ func (r Runtime) preview(ctx context.Context, request *mail.PreviewCapability) (
 	}
 	proposal := mail.Proposal{Revision: call.revision}
 	if call.capability.Approval {
-		proposal.Approval = fmt.Sprintf("%s: %s\ninput: %s", call.ref(), call.capability.Action, value.Encode(call.upstream.Redact(call.value)))
+		proposal.Approval = fmt.Sprintf("%s: %s\ninput: %s", call.ref(), call.action(true), value.Encode(call.upstream.Redact(call.value)))
 	}
 	return proposal, nil
 }
@@ -90,7 +88,10 @@ func (r Runtime) runApproved(ctx context.Context, request *mail.RunCapability) t
 	var output json.RawMessage
 	call, err := r.checkForModel(ctx, request.Host, request.Capability, request.Input)
 	if err == nil {
-		call.revision = request.Revision
+		call.revision, call.upstream.Model = request.Revision, &upstream.Model{Mode: request.Mode, Isolation: sandbox.Level(request.Isolation)}
+		if request.Host.Location.Checkout != call.dir { // a session in a worktree may not write the workspace
+			call.upstream.Model.Mode = ""
+		}
 		output, err = r.perform(ctx, call, "", request.Session)
 	}
 	if err == nil {

@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/troupe-agent/troupe/actors/capabilities/internal/manifest"
@@ -23,6 +24,14 @@ type checked struct {
 	upstream   *upstream.Call
 	capability *manifest.Capability
 	value      any
+}
+
+// action says what the call does, for whoever approves it.
+func (c *checked) action(byModel bool) string {
+	if slices.ContainsFunc(c.capability.Programs, func(command []string) bool { return !byModel || !upstream.Jailed(c.dir, command) }) {
+		return c.capability.Action + ", outside any jail"
+	}
+	return c.capability.Action
 }
 
 // check sends nothing, and starts nothing.
@@ -64,6 +73,11 @@ func (p place) check(ref string, input []byte) (*checked, error) {
 func (r Runtime) run(ctx context.Context, p place, command *messages.CapRun) (output json.RawMessage, err error) {
 	call, err := p.check(command.Ref, command.Input)
 	token := strings.TrimSpace(command.Token)
+	if err == nil && len(call.capability.Programs) > 0 {
+		if path := p.integrations[call.integration].tampered(); path != "" {
+			p.warn(fmt.Sprintf(changedProgram, call.integration, path))
+		}
+	}
 	switch {
 	case err != nil:
 	case call.capability.Approval && token == "":
@@ -82,9 +96,9 @@ func (r Runtime) askApproval(ctx context.Context, call *checked) error {
 	if err != nil {
 		return err
 	}
-	refused := refuse(codeApprovalRequired, "%s needs approval to %s", call.ref(), call.capability.Action).
+	refused := refuse(codeApprovalRequired, "%s needs approval to %s", call.ref(), call.action(false)).
 		next("nothing was sent; once the user has agreed to this very call, run it again within 10 minutes, with the same input and --approve "+token, "")
-	refused.Data.ApprovalToken, refused.Data.Action, refused.Data.Retryable = token, call.capability.Action, true
+	refused.Data.ApprovalToken, refused.Data.Action, refused.Data.Retryable = token, call.action(false), true
 	return refused
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os/exec"
+	"slices"
 	"strings"
 
 	"github.com/troupe-agent/troupe/actors/capabilities/internal/manifest"
@@ -25,10 +26,12 @@ func (i *integration) summary(state string) messages.Integration {
 	}
 }
 
-// assessment is an integration's state, and the manifest that would mend it if it were connected.
+// assessment is an integration's state, and what would mend it.
 type assessment struct {
 	messages.Integration
-	remedy []byte
+	// lost says that its file is gone. edit is that file, if it differs and the doctor may connect it.
+	lost bool
+	edit []byte
 }
 
 func (p place) assess(i *integration) assessment {
@@ -41,12 +44,12 @@ func (p place) assess(i *integration) assessment {
 	source, _ := manifest.Source(saved) // compile says what is wrong with it
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		a.Reason, a.remedy = a.Source+" is gone", []byte(i.Source)
+		a.Reason, a.lost = a.Source+" is gone", true
 		a.NextAction = nextAction("write the connected revision there again with", "troupe cap doctor --fix")
 	case err != nil:
 		a.Reason, a.NextAction = err.Error(), nextAction("put the manifest there as a plain file, then run", connectCommand(i.Name))
 	case source != i.Source || unreadable != nil:
-		a.edited(i, saved)
+		a.edited(p, i, saved)
 	default:
 		a.inOrder(m)
 	}
@@ -62,7 +65,7 @@ func (p place) readSource(name string) ([]byte, error) {
 	return tree.Read(sourcePath(name))
 }
 
-func (a *assessment) edited(i *integration, saved []byte) {
+func (a *assessment) edited(p place, i *integration, saved []byte) {
 	a.NextAction = nextAction("correct it, then run", connectCommand(i.Name))
 	switch _, m, err := compile(a.Source, saved); {
 	case err != nil:
@@ -70,9 +73,31 @@ func (a *assessment) edited(i *integration, saved []byte) {
 	case m.Name != i.Name:
 		a.Reason = fmt.Sprintf("%s now has the name %s", a.Source, m.Name)
 	default:
-		a.Reason, a.remedy = a.Source+" has been edited, and calls still use the revision that was connected", saved
+		a.Reason = a.Source + " has been edited, and calls still use the revision that was connected"
 		a.NextAction = nextAction("review the edit, then run", connectCommand(i.Name))
+		if gain := p.gain(i, m); gain != "" {
+			a.Reason += "; as edited, " + gain
+		} else {
+			a.edit = saved
+		}
 	}
+}
+
+// gain says what an edit, which may be a model's, would grant that only `cap connect` should.
+func (p place) gain(i *integration, edited *manifest.Manifest) string {
+	if news := p.newOrigins(edited); len(news) > 0 {
+		return news[0]
+	}
+	if path := i.tampered(); path != "" {
+		return fmt.Sprintf(changedProgram, i.Name, path)
+	}
+	before, err := i.manifest()
+	for _, command := range edited.Programs {
+		if err != nil || !slices.ContainsFunc(before.Programs, func(known []string) bool { return slices.Equal(known, command) }) {
+			return fmt.Sprintf("%s runs %s, which it did not before", i.Name, messages.Headline(strings.Join(command, " "), 200))
+		}
+	}
+	return ""
 }
 
 // inOrder finishes the assessment of an integration whose file is what was connected.

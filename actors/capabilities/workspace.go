@@ -99,7 +99,10 @@ func (k *keeper) load(dir string) (*workspace, error) {
 			return nil, err
 		}
 		if revision.Name != "" {
-			integrations[revision.Name] = &integration{revision, sync.OnceValues(func() (*manifest.Manifest, error) { return manifest.Reload(revision.Source) })}
+			integrations[revision.Name] = &integration{revision, sync.OnceValues(func() (*manifest.Manifest, error) {
+				defer release(len(revision.Source))
+				return manifest.Reload(revision.Source)
+			})}
 		}
 	}
 	return k.keep(dir, integrations), nil

@@ -97,7 +97,7 @@ func (g *gateway) runCapability(ctx, interrupt context.Context, call *tools.RunC
 		return tools.Result{}, unapproved(call.Capability, "or make the call with `troupe cap run`")
 	}
 	result, err := supervisor.Ask(ctx, g.desk.Capabilities, &mail.RunCapability{
-		Host: g.host, Capability: call.Capability, Input: input, Revision: proposal.Revision, Interrupt: interrupt,
+		Host: g.host, Capability: call.Capability, Input: input, Revision: proposal.Revision, Mode: messages.ModeDo, Isolation: g.isolation, Interrupt: interrupt,
 	})
 	if errors.Is(err, supervisor.ErrCrashed) || errors.Is(err, supervisor.ErrStopped) || errors.Is(err, context.Canceled) {
 		return tools.Lost(), nil

@@ -106,7 +106,8 @@ func (t runTool) callOutside(ctx, interrupt context.Context, with *Wiring) tools
 		result, err = supervisor.Insist(ctx, with.Capabilities, &mail.FindCapability{Host: with.Host, Query: call.Query})
 	case *tools.RunCapability:
 		result, err = supervisor.Ask(ctx, with.Capabilities, &mail.RunCapability{
-			Host: with.Host, Capability: call.Capability, Input: inputOf(call), Revision: t.revision, Session: with.Start.Key(), Interrupt: interrupt,
+			Host: with.Host, Capability: call.Capability, Input: inputOf(call), Revision: t.revision, Session: with.Start.Key(),
+			Mode: with.Start.Mode, Isolation: with.Start.Isolation, Interrupt: interrupt,
 		})
 	}
 	switch {

@@ -69,8 +69,10 @@ type RunCapability struct {
 	Input      json.RawMessage
 	Revision   string
 	// Session is the key of the session that calls, if one does.
-	Session   string
-	Interrupt context.Context
+	Session string
+	// Mode and Isolation are those of the caller's commands.
+	Mode, Isolation string
+	Interrupt       context.Context
 }
 
 // Witness tells the audit actor that an audited session, or one under hitl, has new events.

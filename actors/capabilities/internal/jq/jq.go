@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/itchyny/gojq"
@@ -19,17 +20,26 @@ import (
 
 const timeLimit = 5 * time.Second
 
-// Program is a compiled expression.
-type Program struct{ code *gojq.Code }
+// Program is an expression. Its code takes many times the memory, so it is made at the first Run.
+type Program struct{ code func() (*gojq.Code, error) }
 
 // Compile checks an expression.
 func Compile(expression string) (*Program, error) {
+	_, err := compile(expression)
+	return Trust(expression), err
+}
+
+// Trust returns an expression that has passed Compile before.
+func Trust(expression string) *Program {
+	return &Program{sync.OnceValues(func() (*gojq.Code, error) { return compile(expression) })}
+}
+
+func compile(expression string) (*gojq.Code, error) {
 	query, err := gojq.Parse(expression)
 	if err != nil {
 		return nil, err
 	}
-	code, err := gojq.Compile(query)
-	return &Program{code}, err
+	return gojq.Compile(query)
 }
 
 // Run returns the one value that the expression makes of another.
@@ -54,7 +64,11 @@ func (p *Program) Run(ctx context.Context, input any) (any, error) {
 }
 
 func (p *Program) one(ctx context.Context, input any) (output any, err error) {
-	results := p.code.RunWithContext(ctx, input)
+	code, err := p.code()
+	if err != nil {
+		return nil, err
+	}
+	results := code.RunWithContext(ctx, input)
 	for count := 0; ; count++ {
 		result, more := results.Next()
 		switch err, failed := result.(error); {

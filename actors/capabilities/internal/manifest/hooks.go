@@ -51,7 +51,7 @@ func (r reader) hook(action *field) (hook Hook) {
 			hook.Remove = append(hook.Remove, name)
 		}
 	case "transform":
-		hook.Transform = action.transform()
+		hook.Transform = action.transform(r.manifest.trusted)
 	case "exec":
 		hook.Exec = r.exec(action)
 	}
@@ -88,6 +88,6 @@ func (r reader) exec(f *field) *Exec {
 		}
 	}
 	r.Approval, r.Action = true, r.Action+", with the hook "+strings.Join(exec.Command, " ")
-	r.manifest.Programs = append(r.manifest.Programs, exec.Command)
+	r.Programs, r.manifest.Programs = append(r.Programs, exec.Command), append(r.manifest.Programs, exec.Command)
 	return exec
 }

@@ -221,10 +221,11 @@ func (r reader) readWorkflow(f *field) {
 			step.Input = r.tree(input)
 		}
 		r.need(step.Use.Aliases...)
+		r.Programs = append(r.Programs, step.Use.Programs...)
 		r.Steps, r.Approval, actions = append(r.Steps, step), r.Approval || step.Use.Approval, append(actions, step.Use.Action)
 	}
 	if output := f.get("output"); output.is(yaml.MappingNode, "a mapping of language and expression") {
-		r.Result = output.transform()
+		r.Result = output.transform(r.manifest.trusted)
 	}
 	r.Action, r.ReadsInput = strings.Join(actions, "; then "), true
 }

@@ -56,6 +56,8 @@ type Capability struct {
 	// Aliases are the credentials that a call needs.
 	Aliases    []string
 	ReadsInput bool
+	// Programs are the command lines that a call starts.
+	Programs [][]string
 
 	Request *Request
 	Steps   []Step
@@ -214,11 +216,14 @@ func (f *field) schema(trusted bool) *schema.Schema {
 	return compiled
 }
 
-func (f *field) transform() *jq.Program {
+func (f *field) transform(trusted bool) *jq.Program {
 	if language := f.only("language", "expression").get("language").required(); language.text() != "jq" {
 		language.fail("it must be jq")
 	}
 	expression := f.get("expression").required()
+	if trusted {
+		return jq.Trust(expression.text())
+	}
 	program, err := jq.Compile(expression.text())
 	if err != nil {
 		expression.fail("it is not a jq expression: %v", err)

@@ -41,6 +41,9 @@ func fault(code, format string, args ...any) *Fault {
 
 // Call is one use of an integration.
 type Call struct {
+	// Model is nil for the operator's own call.
+	Model *Model
+
 	host     *host.Host
 	manifest *manifest.Manifest
 	secrets  map[string]any

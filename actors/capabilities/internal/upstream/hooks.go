@@ -64,27 +64,40 @@ func (c *Call) transform(ctx context.Context, hook manifest.Hook, given any) (ou
 }
 
 func (c *Call) execute(ctx context.Context, exec *manifest.Exec, given any) (any, error) {
+	server, h, err := c.program(exec.Command)
+	if err != nil {
+		return nil, err
+	}
+	bare := *h
+	bare.Caller.Env = []string{} // nil would mean the launcher's own
+	runner, command := sandbox.Runner(&bare), sandbox.Command{Argv: exec.Command, Dir: server.Dir}
+	if !server.Sandbox.Unconfined {
+		jail, err := server.OpenJail(ctx, h)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w%s", exec.Command[0], err, inJail(server))
+		}
+		defer jail.Close()
+		runner = jail
+	}
 	ctx, cancel := context.WithTimeoutCause(ctx, exec.Timeout, fmt.Errorf("it ran past its timeout of %s", exec.Timeout))
 	defer cancel()
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	bare, command := *c.host, sandbox.Command{Argv: exec.Command}
-	bare.Caller.Env = []string{} // nil would mean the launcher's own
 	var passed []string
-	for _, entry := range c.host.Caller.Env {
+	for _, entry := range h.Caller.Env {
 		if name, text, _ := strings.Cut(entry, "="); slices.Contains(exec.Env, name) {
 			command.Env, passed = append(command.Env, entry), append(passed, text)
 		}
 	}
 	stdout := &bounded{room: exec.MaxOutput, full: func() { abort(fmt.Errorf("it wrote more than its maxOutputBytes of %d", exec.MaxOutput)) }}
 	stderr := &bounded{room: 128 << 10, full: func() {}}
-	code, err := sandbox.Run(ctx, &bare, command, bytes.NewReader(append(value.Encode(given), '\n')), stdout, stderr)
+	code, err := sandbox.Run(ctx, runner, command, bytes.NewReader(append(value.Encode(given), '\n')), stdout, stderr)
 	if err = cmp.Or(context.Cause(ctx), err); err != nil {
 		return nil, fmt.Errorf("%s: %w", exec.Command[0], err)
 	}
 	if code != 0 {
 		said := newRedactor(passed).RedactText(c.RedactText(string(stderr.kept)))
-		return nil, fmt.Errorf("%s exited with %d: %s", exec.Command[0], code, cmp.Or(messages.Headline(oneLine(said), 500), "it said nothing"))
+		return nil, fmt.Errorf("%s exited with %d: %s%s", exec.Command[0], code, cmp.Or(messages.Headline(oneLine(said), 500), "it said nothing"), inJail(server))
 	}
 	output, err := value.Decode(stdout.kept)
 	if err != nil {

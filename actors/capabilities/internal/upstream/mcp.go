@@ -11,14 +11,16 @@ import (
 	"github.com/troupe-agent/troupe/actors/internal/mcpclient"
 )
 
-// startServer starts the executable for one call. A manifest has no keys with which to
-// widen a jail, so the server has the operator's rights, and only a bare environment.
+// startServer starts the executable for one call.
 func (c *Call) startServer(ctx context.Context) (*mcpclient.Client, error) {
-	server := mcpclient.Server{Name: c.manifest.Name}
-	server.Command, server.Sandbox.Unconfined, server.CallTimeoutS = c.manifest.Programs[0], true, 300
-	client, err := mcpclient.Connect(ctx, c.host, server)
+	server, h, err := c.program(c.manifest.Programs[0])
 	if err != nil {
-		return nil, fault(TransportError, "the MCP server %s did not start: %v", server.Command[0], err)
+		return nil, err
+	}
+	server.CallTimeoutS = 300
+	client, err := mcpclient.Connect(ctx, h, server)
+	if err != nil {
+		return nil, fault(TransportError, "the MCP server %s did not start: %v%s", server.Command[0], err, inJail(server))
 	}
 	return client, nil
 }

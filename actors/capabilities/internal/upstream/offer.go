@@ -80,7 +80,7 @@ func (o Offer) Capability(m *manifest.Manifest) (_ *manifest.Capability, err err
 			c.Aliases = append(c.Aliases, alias)
 		}
 	} else {
-		c.Action = fmt.Sprintf("start %s, outside any jail, and call its tool %q", m.Programs[0][0], o.Remote)
+		c.Programs, c.Action = m.Programs, fmt.Sprintf("start %s and call its tool %q", m.Programs[0][0], o.Remote)
 	}
 	if c.Input, err = schema.Read([]byte(input)); err == nil {
 		c.Output, err = schema.Read([]byte(output))
