@@ -83,7 +83,7 @@ var _ = Describe("a call over HTTP", func() {
 			reply(fmt.Sprintf(`"result":{"nextCursor":"c%s","tools":[{},{},{"name":"t%[1]s","description":%q}]}`, id, strings.Repeat("x", maxList/4)))(w, id)
 		}).Tools(ctx)
 		Expect(err).NotTo(HaveOccurred())
-		Expect(len(tools)).To(Equal(3))
+		Expect(tools).To(HaveLen(3))
 		Expect(warnings).To(HaveExactElements(ContainSubstring("no name"), ContainSubstring("16 MiB")))
 	})
 

@@ -20,7 +20,8 @@ func AdHocServers(specs []string) (map[string]config.MCPServer, error) {
 	servers := map[string]config.MCPServer{}
 	for _, spec := range specs {
 		spec = strings.TrimSpace(spec)
-		server, base := config.MCPServer{Enabled: true, Approve: "ask"}, ""
+		server := config.MCPServer{Enabled: true, Approve: "ask"}
+		var base string
 		if line, local := strings.CutPrefix(spec, "stdio:"); local {
 			words, err := shellquote.Split(line)
 			if err != nil || len(words) == 0 {

@@ -31,5 +31,5 @@ var _ = It("keeps little memory for a capability that has not been called", func
 	Expect(err).NotTo(HaveOccurred())
 	each := (live() - before) / count
 	Expect(m.Capabilities).To(HaveLen(count))
-	Expect(each).To(BeNumerically("<", 3000))
+	Expect(each).To(BeNumerically("<", 2000))
 })
