@@ -94,6 +94,10 @@ func (v *View) startExecution(start ExecutionStarted) {
 		v.LastVerify, v.BaselineOK = nil, nil
 	}
 	v.PinnedGate, v.Environment = start.Gate, start.Environment
+	// A resume commits what it finds, such as the edits of a turn that a crash cut short.
+	if v.Executions > 1 && !slices.Contains([]string{"", v.TipSHA, start.Base, start.From}, start.Tip) {
+		v.Commits, v.Unmerged, v.MergedInto = v.Commits+1, true, ""
+	}
 	v.BaseSHA, v.FromSHA, v.TipSHA, v.Tree = start.Base, start.From, start.Tip, start.Tree
 	v.Deaths, v.TrialDeaths, v.OnTrial = 0, 0, false
 }

@@ -101,7 +101,8 @@ func (s *stopwatch) reply(w http.ResponseWriter, r *http.Request, words *scripte
 	if strings.HasSuffix(r.URL.Path, "/responses") {
 		request = fmt.Sprintf(`{"model":"m","stream":true,"store":false,"input":[{"role":"user","content":%q}]}`, say)
 	}
-	worded := must(http.Post(words.URL()+strings.TrimPrefix(r.URL.Path, "/v1"), "application/json", strings.NewReader(request)))
+	worded, err := http.Post(words.URL()+strings.TrimPrefix(r.URL.Path, "/v1"), "application/json", strings.NewReader(request))
+	check(err)
 	defer worded.Body.Close()
 	body := must(io.ReadAll(worded.Body))
 	w.Header().Set("Content-Type", "text/event-stream")
