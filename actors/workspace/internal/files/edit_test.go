@@ -70,7 +70,7 @@ var _ = Describe("Edit", func() {
 		w := newWorkspace(nil)
 		defer unix.Umask(unix.Umask(0o077))
 		Expect(w.Edit("a/b/f", []files.Edit{{New: "x", Kind: "create"}})).To(HaveField("Summary", "Created a/b/f"))
-		Expect([]uint32{w.stat("a").Mode & 0o777, w.stat("a/b").Mode & 0o777, w.stat("a/b/f").Mode & 0o777}).To(Equal([]uint32{0o775, 0o775, 0o664}))
+		Expect([]any{w.stat("a").Mode & 0o777, w.stat("a/b").Mode & 0o777, w.stat("a/b/f").Mode & 0o777}).To(HaveExactElements(BeEquivalentTo(0o775), BeEquivalentTo(0o775), BeEquivalentTo(0o664)))
 	})
 	DescribeTable("keeps mode, owner and attributes", func(linked bool) {
 		w := newWorkspace(contents{"f": "long text"})
