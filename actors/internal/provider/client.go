@@ -143,7 +143,8 @@ func (c *call) reply(draft *Draft, prompt size) Reply {
 	c.encoder.nameCalls(reply.Message)
 	reply.Estimated = draft.estimate(prompt)
 	reply.Usage = draft.spent(c.route.Facts)
-	if warning := truncation(c.route, prompt, reply.Usage.PromptTokens()); warning != "" && !c.warned.Swap(true) {
+	counted := reply.Usage.PromptTokens()
+	if warning := cmp.Or(withheldTools(c.route, prompt, counted, reply.Message), truncation(c.route, prompt, counted)); warning != "" && !c.warned.Swap(true) {
 		reply.Warning = warning
 	}
 	return reply

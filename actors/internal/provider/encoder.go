@@ -221,6 +221,9 @@ func (e *encoder) join() (body, error) {
 	list.chunks = make(net.Buffers, 0, 4*len(e.entries)+4)
 	list.add(e.opening.bytes)
 	list.size.text = int64(len(e.opening.bytes))
+	if len(e.opening.tools) > 0 {
+		list.size.tools = list.size.text - int64(len(e.opening.system))
+	}
 	marked := e.markers()
 	empty := true
 	for i := range e.entries {

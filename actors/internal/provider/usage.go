@@ -2,6 +2,7 @@ package provider
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -14,7 +15,11 @@ const (
 )
 
 // size measures a prompt or a reply. Only text is sure to be counted by a server.
-type size struct{ text, thinking, images int64 }
+type size struct {
+	text, thinking, images int64
+	// tools is the part of text that offers them.
+	tools int64
+}
 
 func sizeOf(message *messages.Message) (s size) {
 	for _, block := range message.Blocks {
@@ -31,7 +36,7 @@ func sizeOf(message *messages.Message) (s size) {
 }
 
 func (s size) plus(other size) size {
-	return size{s.text + other.text, s.thinking + other.thinking, s.images + other.images}
+	return size{s.text + other.text, s.thinking + other.thinking, s.images + other.images, s.tools + other.tools}
 }
 
 func (s size) tokens() int64 {
@@ -104,6 +109,18 @@ func (d *Draft) estimate(prompt size) (estimated bool) {
 		d.Usage.OutputTokens, estimated = tokensIn(written), true
 	}
 	return estimated
+}
+
+// withheldTools returns a warning if the model called nothing, and the server's count fits the
+// prompt without its tools. llama.cpp drops them in silence when the chat template has no place for them.
+func withheldTools(route Route, prompt size, counted int64, reply *messages.Message) string {
+	sent, rest := tokensIn(prompt.text), tokensIn(prompt.text-prompt.tools)
+	called := slices.ContainsFunc(reply.Blocks, func(block messages.Block) bool { return block.Kind == messages.BlockCall })
+	if called || counted*2 >= sent || counted*3 < rest*2 || counted*2 > rest*3 {
+		return ""
+	}
+	return fmt.Sprintf("%s counted %d prompt tokens of about %d sent, so the model may not be shown its tools; "+
+		"use a model and a chat template that have tool calls (llama.cpp: --chat-template-file)", route, counted, sent)
 }
 
 // truncation returns a warning if the server read less than half of the prompt.

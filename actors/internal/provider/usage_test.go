@@ -1,10 +1,13 @@
 package provider_test
 
 import (
+	"context"
+	"fmt"
 	"strings"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	"github.com/onsi/gomega/types"
 
 	"github.com/troupe-agent/troupe/actors/internal/provider"
 	"github.com/troupe-agent/troupe/messages"
@@ -64,6 +67,19 @@ var _ = Describe("Usage", func() {
 		Expect(r.ask(long).Warning).To(MatchRegexp("4096.*OLLAMA_CONTEXT_LENGTH"))
 		Expect(r.ask(long).Warning).To(BeEmpty())
 	})
+
+	DescribeTable("that fits the prompt without its tools brings a warning that names the chat template",
+		func(promptTokens int, content string, want types.GomegaMatcher) {
+			r := serve("chat", stream(content, finish("stop"), fmt.Sprintf(`{"choices":[],"usage":{"prompt_tokens":%d,"completion_tokens":1}}`, promptTokens), "[DONE]"))
+			tools := []provider.Tool{{Name: "read", Description: strings.Repeat("word", 1500)}}
+			request := provider.Request{System: strings.Repeat("word", 300), Tools: tools, Messages: []*messages.Message{user("hi")}}
+			Expect(r.connect().Complete(context.Background(), request, provider.Observer{})).To(HaveField("Warning", want))
+		},
+		Entry("as llama.cpp counts when the template has no tools", 290, delta(`"content":"ok"`), MatchRegexp("290.*tools.*--chat-template-file")),
+		Entry("but not when they were counted", 1700, delta(`"content":"ok"`), BeEmpty()),
+		Entry("nor when the count fits nothing", 10, delta(`"content":"ok"`), BeEmpty()),
+		Entry("nor when the model called one", 290, fragment(`"id":"1","function":{"name":"read","arguments":"{}"}`), BeEmpty()),
+	)
 
 	It("brings no warning when the cache explains it", func() {
 		r := counted(`{"prompt_tokens":50,"completion_tokens":1,"prompt_tokens_details":{"cached_tokens":9900}}`)

@@ -39,10 +39,12 @@ type decoder struct {
 	outputs []*output
 	byIndex map[int64]*output
 	byID    map[string]*output
+	// limit is the max_output_tokens that was asked for, or 0.
+	limit int64
 }
 
-func (format) Decoder(draft *provider.Draft) provider.Decoder {
-	return &decoder{draft: draft, byIndex: map[int64]*output{}, byID: map[string]*output{}}
+func (f format) Decoder(draft *provider.Draft) provider.Decoder {
+	return &decoder{draft: draft, byIndex: map[int64]*output{}, byID: map[string]*output{}, limit: f.route.MaxOutputTokens}
 }
 
 func (d *decoder) Event(event gjson.Result) error {
@@ -181,7 +183,9 @@ func (d *decoder) end(response gjson.Result, event string) error {
 	d.reconcile(response.Get("output").Array())
 	d.draft.Complete, d.draft.Ended = true, true
 	d.draft.Filtered = response.Get("incomplete_details.reason").Str == "content_filter"
-	d.draft.CutOff = event == "response.incomplete" || status == "incomplete"
+	// llama.cpp calls a reply completed even when it stopped it at the limit.
+	atLimit := d.limit > 0 && count("output_tokens") == d.limit
+	d.draft.CutOff = event == "response.incomplete" || status == "incomplete" || atLimit
 	return nil
 }
 
