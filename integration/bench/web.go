@@ -60,7 +60,9 @@ func fanOut(l *lab, hub hubclient.Client, id, path string, viewers int) time.Dur
 	var samples []time.Duration
 	for n := range 1 + l.size(100) {
 		sent := time.Now()
-		check(must(hub.Send(ctx, http.MethodPost, "/api/sessions/"+id+"/steer", fmt.Sprintf(`{"text": "%s%d"}`, prefix, n))).Body.Close())
+		response, err := hub.Send(ctx, http.MethodPost, "/api/sessions/"+id+"/steer", fmt.Sprintf(`{"text": "%s%d"}`, prefix, n))
+		check(err)
+		check(response.Body.Close())
 		for range viewers {
 			if took := receive(arrivals).Sub(sent); n > 0 { // the first finds some viewers still catching up
 				samples = append(samples, took)

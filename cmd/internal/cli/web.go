@@ -127,7 +127,7 @@ func webPage(ctx context.Context, h *hub.Hub, id string) (string, error) {
 	view, err := h.Show(ctx, id)
 	machine, unknown := hub.Call(ctx, h, &messages.ShowMachine{ID: id, RepoID: h.RepoID})
 	if unknown == nil && (err != nil || machine.ID == id && view.SessionID != id) {
-		return "/machines/" + machine.ID, nil
+		return "/machines/" + machine.ID, nil //nolint:nilerr // the id is a machine's, and no session's
 	}
 	return "/sessions/" + view.Key(), err
 }

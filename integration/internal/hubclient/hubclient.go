@@ -50,7 +50,7 @@ type Frame struct{ ID, Event, Data string }
 
 // Stream opens an event stream, whose frames come until it closes or ctx ends.
 func (c Client) Stream(ctx context.Context, path string, headers ...string) (iter.Seq[Frame], error) {
-	response, err := c.Send(ctx, http.MethodGet, path, "", headers...) //nolint:bodyclose // it is closed with ctx
+	response, err := c.Send(ctx, http.MethodGet, path, "", headers...)
 	if err != nil {
 		return nil, err
 	}
