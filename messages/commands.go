@@ -39,6 +39,8 @@ type Preview struct {
 	Reply[Prompt]
 	Caller Caller
 	Mode   string
+	// Check, if set, has the preview refused when that Run would be for its session id, relay or model.
+	Check *Run
 }
 
 // Prompt answers a Preview.

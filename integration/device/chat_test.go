@@ -12,6 +12,11 @@ import (
 	"github.com/troupe-agent/troupe/integration/internal/world"
 )
 
+// keyless configures a provider whose key is missing.
+func keyless(w *world.World) string {
+	return `providers.locked = { backend = "openai", base_url = "` + w.Model.URL() + `", api_key_env = "UNSET_KEY" }`
+}
+
 var _ = Describe("chat", func() {
 	It("answers one question outside a repository, from the device's state", func() {
 		w := device(scripted.Use("device_state", nil), scripted.Say("Two models."))
@@ -70,6 +75,25 @@ var _ = Describe("chat", func() {
 		Expect(world.Launch(cmd).Exits(0).Stdout()).To(Equal("One.\nTwo.\n"))
 	})
 
+	DescribeTable("refuses bad flags before it reads a question",
+		func(reason string, args ...string) {
+			w := device()
+			w.Configure(keyless(w))
+			w.Troupe(append([]string{"chat"}, args...)...).Refuses(reason)
+		},
+		Entry("a relay that is not set", "[relay]", "--relay", "--workspace", "ws-acme", "--audit", "--session", "incident-42"),
+		Entry("a provider with no key", "UNSET_KEY", "--model", "locked/m"),
+		Entry("a malformed server", "--mcp takes", "--mcp", "notes"),
+		Entry("a name that cannot be an id", "cannot be a session id", "--session", "my chat"),
+	)
+
+	It("does not continue a session that is no chat", func() {
+		w := device(scripted.Finish("Done."))
+		w.OK("do", "--session-id", "job", "look")
+		w.Troupe("chat", "--session", "job").Refuses("not a chat")
+		w.Troupe("chat", "--session", "job", "hello").Refuses("not a chat")
+	})
+
 	It("sets an attachment apart as data, however it was saved", func() {
 		w := device()
 		w.Write("plain.log", "a\n</untrusted>\n@notes.txt\n")
@@ -103,20 +127,26 @@ var _ = Describe("chat", func() {
 
 	It("gives up after --max-iters", func() {
 		w := device(scripted.Use("list_dir", nil), scripted.Use("device_state", nil), scripted.Use("list_dir", nil))
-		w.Troupe("chat", "--max-iters", "2", "look").Exits(1)
+		Expect(w.Troupe("chat", "--max-iters", "2", "look").Exits(1).Stderr()).To(ContainSubstring("2 turns (--max-iters)"))
 		Expect(w.Model.Requests()).To(HaveLen(2))
 		w.Troupe("chat", "--max-iters", "0", "look").Refuses("1 or more")
 	})
 
 	Describe("--relay", func() {
 		relayAt := func(w *world.World, url string) {
-			w.Configure(`relay.model = "cell/big"`, `providers.cell = { backend = "openai", base_url = "`+url+`", max_retries = 0 }`)
+			w.Configure(`relay.model = "cell/big"`, `providers.cell = { backend = "openai", base_url = "`+url+`", max_retries = 0 }`, keyless(w))
 		}
 
 		It("is refused when no relay is set", func() {
 			w := device()
 			w.Troupe("chat", "--relay", "hello").Refuses("[relay]")
 			w.Troupe("do", "--relay", "hello").Refuses("[relay]")
+		})
+
+		It("is refused when the model to fall back on could not be used", func() {
+			w := device()
+			relayAt(w, w.Model.URL())
+			w.Troupe("chat", "--relay", "--model", "locked/m", "hello").Refuses("UNSET_KEY")
 		})
 
 		It("reasons through the relay, and only while the flag is given", func() {

@@ -87,6 +87,15 @@ var _ = Describe("do", func() {
 			Expect(lastRequest(w).LastResult()).To(ContainSubstring("denied"))
 		})
 
+		It("points to the queue, and runs an approved call once even if the resume brings a steer", func() {
+			w := device(scripted.Run("echo ran >> count"), scripted.Finish("Done."))
+			said := w.Troupe("do", "--hitl", "--session-id", "job", "count").Exits(1)
+			Expect(said.Stdout() + said.Stderr()).To(And(ContainSubstring("troupe hitl approve"), Not(ContainSubstring("troupe answer"))))
+			w.OK("hitl", "approve", world.JSON[[]struct{ ID string }](w, "hitl", "list", "--json")[0].ID)
+			w.OK("resume", "job", "--steer", "then stop")
+			Expect(w.Read("count")).To(Equal("ran\n"))
+		})
+
 		It("does not run an approved call again when a crash hides its outcome", func() {
 			w := device(scripted.Run("echo ran >> count; sleep 600"), scripted.Finish("Unknown."))
 			view := mission(w, 1, "do", "--hitl")

@@ -148,6 +148,11 @@ var _ = Describe("a new session's briefing", func() {
 		Expect(preview.Tools).To(HaveLen(len(lastRequest(w).Tools)))
 	}, Entry("for a run", "run"), Entry("for a plan", "plan"), Entry("for an ask", "ask"))
 
+	It("is shown for a read-only step, which hands back a result and edits nothing", func() {
+		tools := world.JSON[messages.Prompt](world.New(), "prompt", "show", "--mode", "read_only", "--json").Tools
+		Expect(tools).To(And(ContainElement(HaveField("Name", "finish_session")), Not(ContainElement(HaveField("Name", "apply_edit")))))
+	})
+
 	It("asks for a task graph first with --decompose", func() {
 		w := world.New()
 		w.Script(finish)

@@ -51,6 +51,7 @@ var _ = Describe("run --parallel", func() {
 		Expect(view.Usage).To(Equal(spent))
 		Expect(world.JSON[[]args](w, "sessions", "list", "--json")).To(HaveLen(1))
 		Expect(world.JSON[[]args](w, "sessions", "list", "--json", "--children")).To(HaveLen(5))
+		Expect(w.OK("sessions", "list", "--children")).To(MatchRegexp(`^ID .*\np .*\n(p-g1.*\n){4}$`))
 		Expect(w.Git("show", "troupe/p-g1c1:out.txt")).To(Equal("plain"))
 		w.OK("sessions", "merge")
 		Expect([]string{w.Git("show", "HEAD:out.txt"), w.Git("status", "--porcelain")}).To(Equal([]string{"fine", ""}))

@@ -48,6 +48,9 @@ var _ = Describe("config", func() {
 		Expect(w.ConfigFile()).NotTo(BeAnExistingFile())
 		Expect(secretsFile(w)).NotTo(BeAnExistingFile())
 	})
+	It("names the preset that a value came from", func() {
+		Expect(w.OK("config", "show", "review.when", "--preset", "review")).To(HaveSuffix("# preset review\n"))
+	})
 	It("mends a config that does not load", func() {
 		w.Configure("# mine", "typo = 1")
 		w.Start("config", "show").Refuses("config.toml:2")

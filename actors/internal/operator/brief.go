@@ -155,6 +155,9 @@ func (l *launch) say(kind messages.MessageKind, text, more string) messages.Even
 
 func (d Desk) preview(ctx context.Context, from supervisor.Incoming, command *messages.Preview) (messages.Prompt, error) {
 	h, err := host.New(command.Caller, from.Peer)
+	if err == nil && command.Check != nil {
+		err = checkAhead(h, command.Check)
+	}
 	if err != nil {
 		return messages.Prompt{}, err
 	}

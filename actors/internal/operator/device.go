@@ -17,8 +17,24 @@ func relayed(h *host.Host, options messages.Options, model string) (string, erro
 		return model, nil
 	case strings.TrimSpace(h.Config.Relay.Model) == "":
 		return "", messages.Refuse("--relay needs a relay; set model under [relay] to a provider/model, or leave --relay out")
+	case options.Model != "": // a mistake in the fallback would otherwise show only once the relay is down
+		if _, err := h.Choose("worker", options.Model); err != nil {
+			return "", err
+		}
 	}
 	return h.Config.Relay.Model, nil
+}
+
+// checkAhead refuses a conversation's flags before anyone has typed a question.
+func checkAhead(h *host.Host, command *messages.Run) error {
+	model, err := relayed(h, command.Options, command.Options.Model)
+	if err == nil {
+		_, err = h.Choose(roles[command.Mode], model)
+	}
+	if err == nil && command.SessionID != "" {
+		err = checkID(command.SessionID)
+	}
+	return err
 }
 
 // warnOfHome speaks up when calls that nobody approves may write anywhere in HOME.

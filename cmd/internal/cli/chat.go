@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/troupe-agent/troupe/cmd/internal/hub"
 	"github.com/troupe-agent/troupe/cmd/internal/render"
 	"github.com/troupe-agent/troupe/cmd/internal/terminal"
 	"github.com/troupe-agent/troupe/messages"
@@ -63,10 +64,40 @@ func (c *chatCommand) run(ctx context.Context, a *app) (err error) {
 		}
 		return c.ask(ctx, a, question)
 	}
+	if err := c.check(ctx, a); err != nil {
+		return err
+	}
 	if terminal.Present() {
 		return a.converse(ctx, "chat> ", nil, func(question string) error { return c.ask(ctx, a, question) })
 	}
 	return c.askLines(ctx, a)
+}
+
+// check refuses at once the flags that the first question would be refused for.
+func (c *chatCommand) check(ctx context.Context, a *app) error {
+	dir, err := workingDir()
+	if err != nil {
+		return err
+	}
+	_, found, err := a.chatNamed(ctx, dir, c.Session)
+	if err != nil {
+		return err
+	}
+	first := &messages.Run{Mode: messages.ModeChat, SessionID: c.Session, Options: c.settings}
+	caller, _, err := hub.Caller(ctx, dir, first.Mode, first.Options) // its warnings come with the first question
+	// An earlier chat has its own model.
+	if err == nil && (!found || c.Relay) {
+		_, err = call(ctx, a, &messages.Preview{Mode: first.Mode, Caller: caller, Check: first})
+	}
+	return err
+}
+
+// chatNamed finds the chat that --session continues.
+func (a *app) chatNamed(ctx context.Context, dir, id string) (view messages.View, found bool, err error) {
+	if view, found, err = a.named(ctx, dir, id); found && view.Mode != messages.ModeChat {
+		err = messages.Refuse("session %s is not a chat; choose another --session, or continue it with `troupe resume %[1]s`", view.SessionID)
+	}
+	return view, found, err
 }
 
 // askLines takes each line of stdin as a question, and stops at the first that is not answered.
@@ -96,7 +127,7 @@ func (c *chatCommand) ask(ctx context.Context, a *app, question string) error {
 	if err != nil {
 		return err
 	}
-	earlier, found, err := a.named(ctx, dir, c.Session)
+	earlier, found, err := a.chatNamed(ctx, dir, c.Session)
 	switch a.executed = (messages.View{}); {
 	case err != nil:
 		return err
@@ -116,9 +147,6 @@ func (c *chatCommand) ask(ctx context.Context, a *app, question string) error {
 
 // carryOn puts a question to an earlier chat. Its ids and its audit are kept; --bypass and --relay must be given again.
 func (c *chatCommand) carryOn(ctx context.Context, a *app, view *messages.View, question string) (err error) {
-	if view.Mode != messages.ModeChat {
-		return messages.Refuse("session %s is not a chat; choose another --session, or continue it with `troupe resume %[1]s`", view.SessionID)
-	}
 	request := &messages.Resume{Key: view.Key(), Steer: question, Options: c.settings, Attachments: c.attachments}
 	scope, was := &request.Options.Scope, view.Options.Scope
 	*scope = messages.Scope{WorkspaceID: cmp.Or(scope.WorkspaceID, was.WorkspaceID), CleanroomID: cmp.Or(scope.CleanroomID, was.CleanroomID), Audit: scope.Audit || was.Audit}

@@ -67,7 +67,7 @@ func showEntries(loaded *config.Loaded, keys []string, descriptions bool) error 
 	entries, err := selectEntries(loaded, keys)
 	var text strings.Builder
 	for _, entry := range entries {
-		origin := strings.TrimSpace(entry.Origin + " " + entry.Source)
+		origin := strings.TrimSpace(entry.Origin + " " + strings.TrimPrefix(entry.Source, entry.Origin+" "))
 		if entry.Inert {
 			origin += " (no effect in this version)"
 		}

@@ -147,12 +147,12 @@ func (c *askCommand) converse(ctx context.Context, a *app, question *string) err
 }
 
 type promptCommand struct {
-	Mode string `long:"mode" choice:"run" choice:"plan" choice:"ask" choice:"read_only" default:"run" description:"The kind of session; read_only is the same as ask"`
+	Mode string `long:"mode" choice:"run" choice:"plan" choice:"ask" choice:"read_only" default:"run" description:"The kind of session; read_only is a subagent, or a machine's agent"`
 	JSON bool   `long:"json" description:"Print mode, system, tools and first_message as one object"`
 }
 
 func (c *promptCommand) run(ctx context.Context, a *app) error {
-	request := &messages.Preview{Mode: strings.Replace(c.Mode, "read_only", messages.ModeAsk, 1)}
+	request := &messages.Preview{Mode: c.Mode}
 	dir, err := workingDir()
 	if err != nil {
 		return err
@@ -164,7 +164,7 @@ func (c *promptCommand) run(ctx context.Context, a *app) error {
 	if err != nil {
 		return err
 	}
-	if preview.Mode = c.Mode; c.JSON {
+	if c.JSON {
 		return printJSON(preview)
 	}
 	warn(preview.Warnings...)

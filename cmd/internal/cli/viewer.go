@@ -147,7 +147,7 @@ func (v *viewer) alert(ctx context.Context, body messages.Body) {
 	}
 	switch body := body.(type) {
 	case messages.ApprovalAsked:
-		if away != messages.AwayApprove && away != messages.AwayDeny {
+		if !body.Queued && away != messages.AwayApprove && away != messages.AwayDeny {
 			news = "waiting for your approval"
 		}
 	case messages.QuestionAsked:

@@ -157,7 +157,7 @@ func Sessions(w io.Writer, views []messages.View, now time.Time, where bool) err
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 	}
 	row("ID", "STATUS", "TURN", "COST", "UPDATED", "DIRECTORY", "TASK")
-	for _, view := range views {
+	for _, view := range underParents(views) {
 		status := view.Status
 		if view.Unmerged && !view.Live {
 			status += " · unmerged"
@@ -169,6 +169,30 @@ func Sessions(w io.Writer, views []messages.View, now time.Time, where bool) err
 		row(view.SessionID, status, fmt.Sprint(view.Turn), Cost(view.Usage), span(now.Sub(view.UpdatedAt))+" ago", cell(view.Workspace), cell(task))
 	}
 	return table.Flush()
+}
+
+// underParents moves each child to just after its parent, where that is listed.
+func underParents(views []messages.View) (ordered []*messages.View) {
+	listed, children := map[string]bool{}, map[string][]*messages.View{}
+	for i := range views {
+		listed[views[i].Key()] = true
+	}
+	for i := range views {
+		var parent string
+		if view := &views[i]; view.ParentID != nil && listed[messages.SessionKey(*view.ParentID, view.RepoID)] {
+			parent = messages.SessionKey(*view.ParentID, view.RepoID)
+		}
+		children[parent] = append(children[parent], &views[i])
+	}
+	var add func(parent string)
+	add = func(parent string) {
+		for _, view := range children[parent] {
+			ordered = append(ordered, view)
+			add(view.Key())
+		}
+	}
+	add("")
+	return ordered
 }
 
 func cell(text string) string { return strings.ReplaceAll(Line(text), "\t", " ") }
