@@ -29,16 +29,21 @@ type User struct {
 
 // New makes a user with a copy of the binary. Close takes it down.
 func New(binary string) (*User, error) {
-	image, err := os.ReadFile(binary)
-	if err != nil {
-		return nil, fmt.Errorf("%w; run make build first", err)
-	}
 	root, err := os.MkdirTemp("", "troupe-")
 	if err == nil {
 		root, err = filepath.EvalSymlinks(root)
 	}
 	if err != nil {
 		return nil, err
+	}
+	return At(root, binary)
+}
+
+// At is New in an empty directory that the caller has made.
+func At(root, binary string) (*User, error) {
+	image, err := os.ReadFile(binary)
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%w; run make build first", err), os.Remove(root))
 	}
 	u := &User{Root: root, Dir: root, Binary: filepath.Join(root, "troupe")}
 	u.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + filepath.Join(root, "home"), "LANG=C.UTF-8", "GIT_CONFIG_NOSYSTEM=1"}
