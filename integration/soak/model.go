@@ -31,7 +31,9 @@ func mark(turn int) scripted.Reply {
 	return scripted.Run("setsid sleep 600 & echo once >> " + fileOf(turn) + "; sleep 0.2")
 }
 
-func isUnknown(result string) bool { return strings.Contains(result, "outcome of this call is unknown") }
+func isUnknown(result string) bool {
+	return strings.Contains(result, "outcome of this call is unknown")
+}
 
 func answerTo(name string) string { return "The answer to " + name + "." }
 

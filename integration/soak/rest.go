@@ -20,7 +20,9 @@ func (s *soak) rest(ctx context.Context) reading {
 	for _, n := range s.done {
 		r.jobs += n
 	}
-	if !settle(ctx, patience, func() bool { return s.user.Troupe(ctx, "daemon", "status", "--json").Decode(&status) == nil && status.Running }) {
+	if !settle(ctx, patience, func() bool {
+		return s.user.Troupe(ctx, "daemon", "status", "--json").Decode(&status) == nil && status.Running
+	}) {
 		s.fault(errors.New("the watcher's launcher did not bring the daemon back"))
 		return r
 	}
