@@ -26,6 +26,16 @@ func bodies[B messages.Body](events []messages.Event) (found []B) {
 	return found
 }
 
+// results is what the model was told of each of its calls.
+func (u *user) results() (texts []string) {
+	for _, event := range u.Events() {
+		if event.Message != nil && event.Message.Role == messages.RoleTool {
+			texts = append(texts, event.Message.Blocks[0].Text)
+		}
+	}
+	return texts
+}
+
 // endedCleanly checks the latest session against the process that ran it and the server's own counts.
 func (u *user) endedCleanly(p *world.Process) messages.View {
 	GinkgoHelper()
@@ -110,14 +120,14 @@ var _ = Describe("With a chat template that has tools", Ordered, ContinueOnFailu
 			It("run carries out the model's call, and the server takes the result", func() {
 				u := s.user(backend, 40, "harness.max_turns = 2")
 				view := u.endedCleanly(u.Troupe("run", "--auto-approve", "Read README.md"))
-				Expect(u.OK("attach", "--raw")).To(ContainSubstring("hello"), "what README.md says")
+				Expect(u.results()).To(ContainElement(ContainSubstring("hello")), "what README.md says")
 				Expect(view.Turn).To(Equal(2))
 			})
 
 			It("run never carries out a call that the output limit cut", func() {
 				u := s.user(backend, 24, "harness.max_turns = 2")
 				u.endedCleanly(u.Troupe("run", "--auto-approve", "Read README.md"))
-				Expect(u.OK("attach", "--raw")).To(ContainSubstring("Write in parts"))
+				Expect(u.results()).To(HaveEach(ContainSubstring("Write in parts")))
 			})
 		})
 	}
