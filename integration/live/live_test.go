@@ -45,7 +45,10 @@ func (u *user) endedCleanly(p *world.Process) messages.View {
 	Expect(view.ExitCode).To(HaveValue(Equal(p.Wait())), p.Output)
 	Expect(view.StopReason).NotTo(HaveValue(BeElementOf(messages.EndProviderError, messages.EndCrashed)), p.Output)
 	Expect(view.Restarts).To(BeZero())
-	Expect(bodies[messages.ModelRetried](u.Events())).To(BeEmpty())
+	for _, retry := range bodies[messages.ModelRetried](u.Events()) {
+		// llama.cpp may close a kept connection just as the next request is sent on it.
+		Expect(retry).To(And(HaveField("Attempt", 1), HaveField("Cause", HavePrefix("no answer from"))))
+	}
 	Expect(work{view.Usage.InputTokens, view.Usage.OutputTokens}).To(Equal(work{now.read - u.before.read, now.written - u.before.written}))
 	Expect(view.Usage.OutputTokens).To(BeNumerically(">", 0))
 	u.OK("daemon", "stop")

@@ -150,7 +150,7 @@ func (s *soak) work(ctx context.Context, kills bool) {
 
 // kill leaves time for progress between kills, since troupe ends a session under which the daemon keeps dying.
 func (s *soak) kill(ctx context.Context) {
-	for pause(ctx, time.Second/2+time.Duration(s.random.Int64N(int64(min(s.round, 5*time.Second))))) {
+	for pause(ctx, time.Second/2+time.Duration(s.random.Int64N(int64(min(max(s.round, 3*time.Second), 5*time.Second))))) {
 		if pid := procs.Daemon(s.user.Binary); pid != 0 && syscall.Kill(pid, syscall.SIGKILL) == nil {
 			s.kills++
 		}
