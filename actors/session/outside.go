@@ -32,7 +32,7 @@ func (o *outsideState) apply(event messages.Event) {
 		o.Tools = body.Tools
 	case messages.ToolsLoaded:
 		kept := slices.DeleteFunc(slices.Clone(o.Loaded), func(name string) bool { return slices.Contains(body.Names, name) })
-		o.Loaded = append(kept[max(0, len(kept)+len(body.Names)-maxLoaded):], body.Names...)
+		o.Loaded = slices.Concat(kept[max(0, len(kept)+len(body.Names)-maxLoaded):], body.Names)
 	case messages.Proposed:
 		o.Proposal = &body
 	case messages.ToolFinished:

@@ -23,16 +23,11 @@ type menuItem struct {
 }
 
 func menuItems() []menuItem {
-	return []menuItem{
-		{"/continue", "go on; so does Enter", (*viewer).proceed},
-		{"/now", "TEXT: steer, cutting short the call in flight", nil},
-		{"/task", "TEXT: queue a task for after the current work", nil},
-		{"/retire", "ID: drop a task, or the standing goal", nil},
-		{"/standing", "GOAL: set the goal to return to when all else is done", nil},
-		{"/pin", "TEXT: give an instruction that survives every compaction", nil},
-		{"/compact", "[FOCUS]: summarise the conversation now", nil},
-		{"/parallel", "[SPEC --] TASK: have children attempt a task, and keep the best", nil},
-		{"/btw", "QUESTION: ask on the side, without disturbing the run", nil},
+	items := []menuItem{{"/continue", "go on; so does Enter", (*viewer).proceed}}
+	for _, directive := range render.Directives() {
+		items = append(items, menuItem{name: directive.Name, help: directive.Help})
+	}
+	return append(items, []menuItem{
 		{"/tasks", "show the task graph", func(v *viewer, _ context.Context, _ string) error {
 			return say("%s", render.Graph(v.style, v.view.Tasks))
 		}},
@@ -51,7 +46,7 @@ func menuItems() []menuItem {
 		{"/exit", "leave, with the run stopped and resumable", ending(messages.EndSteerExit)},
 		{"/quit", "the same", ending(messages.EndSteerExit)},
 		{"/help", "show this", (*viewer).help},
-	}
+	}...)
 }
 
 func menuWords() (words []string) {

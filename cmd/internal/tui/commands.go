@@ -22,15 +22,11 @@ type command struct {
 func commands() []command {
 	showing := func(t tab) func(*session, string) { return func(s *session, _ string) { s.show(t) } }
 	quit := func(s *session, _ string) { s.quit() }
-	return []command{
-		{"/now", "TEXT: steer, cutting short the call in flight", nil},
-		{"/task", "TEXT: queue a task for after the current work", nil},
-		{"/retire", "ID: drop a task, or the standing goal", nil},
-		{"/standing", "GOAL: set the goal to return to when all else is done", nil},
-		{"/pin", "TEXT: give an instruction that survives every compaction", nil},
-		{"/compact", "[FOCUS]: summarise the conversation now", nil},
-		{"/parallel", "[SPEC --] TASK: have children attempt a task, and keep the best", nil},
-		{"/btw", "QUESTION: ask on the side, without disturbing the run", nil},
+	var all []command
+	for _, directive := range render.Directives() {
+		all = append(all, command{name: directive.Name, help: directive.Help})
+	}
+	return append(all, []command{
 		{"/answer", "answer a question that is open", (*session).askOpen},
 		{"/diff", "show the run's changes", showing(tabDiff)},
 		{"/tasks", "show the task graph", showing(tabTasks)},
@@ -53,7 +49,7 @@ func commands() []command {
 		{"/quit", "leave", quit},
 		{"/exit", "the same", quit},
 		{"/help", "show the keys and the commands", func(s *session, _ string) { s.push(newHelp(s.app)) }},
-	}
+	}...)
 }
 
 func (s *session) complete(word string, first bool) (offers []completion) {
