@@ -20,7 +20,7 @@ type effect interface {
 	run(ctx, interrupt context.Context, with *Wiring) []messages.Event
 }
 
-type openShell struct{}
+type openShell struct{ beside bool }
 
 func (openShell) run(ctx, _ context.Context, with *Wiring) []messages.Event {
 	if with.Host.Config.Sandbox.RunCommands == "deny" && with.Start.Isolation == string(sandbox.None) {

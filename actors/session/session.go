@@ -33,7 +33,7 @@ type Wiring struct {
 // New returns the session actor. A restart is a replay.
 func New(wiring Wiring) supervisor.Producer {
 	return func(self *supervisor.Self) supervisor.Actor {
-		a := &actor{self: self, Wiring: &wiring}
+		a := &actor{self: self, Wiring: &wiring, interrupt: func() {}}
 		a.replay()
 		a.connect()
 		a.policy = a.policyFor(&a.state)
@@ -227,7 +227,7 @@ func (a *actor) held() bool {
 func (a *actor) start(work effect) {
 	interrupt, cancel := context.WithCancel(a.self.Context())
 	switch effect := work.(type) {
-	case commit:
+	case commit, openShell:
 	case runGroup:
 		effect.session = a.self.Ref
 		work, a.interrupt = effect, cancel

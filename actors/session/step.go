@@ -10,6 +10,7 @@ import (
 	"github.com/troupe-agent/troupe/actors/internal/tools"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/config"
+	"github.com/troupe-agent/troupe/sandbox"
 )
 
 // step decides a session's next move from its state alone. It does no I/O, and is
@@ -41,9 +42,9 @@ type policy struct {
 }
 
 // busy is what this life of the actor has in flight, and has got behind it.
-// A commit runs beside the model call that follows it, and an aside beside anything.
+// A commit runs beside the model call that follows it, and an aside beside anything. A jail opens beside the first model call.
 type busy struct {
-	work, commit, aside bool
+	work, commit, aside, opening bool
 	// The shell is opened and the MCP tools are listed first; last the execution is closed and, under git.auto_merge, landed.
 	opened, listed, closed, landed bool
 	// group says that the work is a group, and halted that a stop has reached its children.
@@ -51,7 +52,11 @@ type busy struct {
 }
 
 func (b *busy) lane(work effect) *bool {
-	switch work.(type) {
+	switch work := work.(type) {
+	case openShell:
+		if work.beside {
+			return &b.opening
+		}
 	case commit:
 		return &b.commit
 	case aside:
@@ -107,10 +112,12 @@ func (s step) next() move {
 		return wait
 	case s.Gate.Running:
 		return record(messages.GateFinished{Tree: s.View.Tree, Word: messages.GateUnverified, Output: "troupe was interrupted while the gate ran"})
+	case s.busy.opening && (s.stopping() || len(s.calls) > 0 || s.Closing != ""):
+		return wait
 	case s.stopping():
 		return s.windDown()
-	case !s.busy.opened:
-		return move{effect: openShell{}}
+	case !s.busy.opened && !s.busy.opening:
+		return move{effect: openShell{beside: s.opensBeside()}}
 	}
 	if next, due := s.setUp(); due {
 		return next
@@ -128,6 +135,11 @@ func (s step) next() move {
 		return s.finishSilently()
 	}
 	return s.betweenTurns()
+}
+
+// opensBeside says that nothing needs the jail before the model's first reply. The launch has already proved its level.
+func (s step) opensBeside() bool {
+	return s.View.Turn == 0 && s.View.Isolation == string(sandbox.Full) && s.View.Worktree == nil && s.Groups.Open == nil && !s.servers && !s.gateDue() && !s.sampleDue()
 }
 
 // betweenTurns is the harness's own work, and then the next turn.

@@ -4,6 +4,7 @@ package main
 import (
 	"os"
 
+	_ "github.com/troupe-agent/troupe/cmd/internal/brief"
 	"github.com/troupe-agent/troupe/cmd/internal/cli"
 )
 
