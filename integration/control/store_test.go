@@ -56,7 +56,7 @@ var _ = Describe("the journal", func() {
 		whole := w.Read(backup)
 		var newer bytes.Buffer
 		packed := gzip.NewWriter(&newer)
-		packed.Comment = "troupe backup 2"
+		packed.Comment = "troupe backup 99"
 		Expect(packed.Close()).To(Succeed())
 		for content, cause := range map[string]string{
 			whole[:len(whole)/2]:                          "nothing was changed",
