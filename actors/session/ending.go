@@ -29,7 +29,7 @@ func (s step) windDown() move {
 	case !s.Saved:
 		return move{effect: s.putAway()}
 	case !s.busy.closed && s.View.Mode == messages.ModeRun:
-		return move{effect: giveBack{tree: s.View.Tree}}
+		return move{effect: giveBack{tree: s.View.Tree, unsaved: s.Tree.Failed && s.Stop.Reason == messages.EndInterrupted}}
 	}
 	end := s.Stop.End(messages.Standing{
 		Gate:         s.View.Gate,
@@ -90,7 +90,11 @@ func (p putAway) run(ctx, interrupt context.Context, with *Wiring) (events []mes
 }
 
 // giveBack closes the chain and returns the checkout to the user. It is safe to repeat.
-type giveBack struct{ tree string }
+type giveBack struct {
+	tree string
+	// unsaved says that the last commit failed as the session was interrupted, such as by its launcher's death.
+	unsaved bool
+}
 
 func (g giveBack) run(ctx, _ context.Context, with *Wiring) (events []messages.Event) {
 	if err := with.Host.Publish(ctx, &with.Start); err != nil {
@@ -99,7 +103,7 @@ func (g giveBack) run(ctx, _ context.Context, with *Wiring) (events []messages.E
 	if altered, err := supervisor.Insist(ctx, with.Workspace, &mail.Inspect{Tree: g.tree}); err == nil {
 		events = append(events, messages.Event{Body: messages.Inspected{Altered: altered}})
 	}
-	notes, err := supervisor.Insist(ctx, with.Workspace, &mail.CloseWorkspace{})
+	notes, err := supervisor.Insist(ctx, with.Workspace, &mail.CloseWorkspace{Unsaved: g.unsaved})
 	if err != nil && with.Start.Options.DirtyTree == "stash" {
 		events = append(events, warning(fmt.Sprintf("your stashed changes were not put back (%v); `git stash list` has them", err)))
 	}

@@ -131,8 +131,10 @@ func (w *workspace) restore(commit string) error {
 	return w.repo.Restore(w.ctx, w.Host.Chain(&w.Start), commit)
 }
 
-func (w *workspace) close() ([]string, error) {
-	w.closeChain()
+func (w *workspace) close(unsaved bool) ([]string, error) {
+	if w.closeChain(); unsaved && w.Host.Chain(&w.Start).Stashed() == "" {
+		return nil, nil
+	}
 	start, err := w.Host.Chain(&w.Start), w.openRepo()
 	var notes []string
 	if err == nil {

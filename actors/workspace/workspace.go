@@ -57,7 +57,7 @@ func (w *workspace) Receive(message any) {
 	case *mail.Inspect:
 		call.Respond(w.inspect(call.Tree))
 	case *mail.CloseWorkspace:
-		call.Respond(w.close())
+		call.Respond(w.close(call.Unsaved))
 	default:
 		supervisor.Unexpected(message)
 	}

@@ -102,7 +102,7 @@ var _ = Describe("--tui", func() {
 		w := world.New()
 		w.Write(w.Root+"/bin/tmux", "#!/bin/sh\ntouch "+w.Home+"/asked\n")
 		p := w.With("TMUX=none", "PATH="+w.Root+"/bin:"+os.Getenv("PATH")).StartOnTerminal("--version").Exits(0)
-		Expect(p.Stdout()).To(MatchRegexp(`^troupe \S+\r\n$`))
+		Expect(p.Stdout()).To(MatchRegexp(`^troupe [^\x1b\n]+\r\n$`))
 		Expect(w.Home + "/asked").NotTo(BeAnExistingFile())
 	})
 })

@@ -160,6 +160,8 @@ type Restore struct {
 // CloseWorkspace ends an execution's use of the checkout. The answer is notes for the operator.
 type CloseWorkspace struct {
 	messages.Reply[[]string]
+	// Unsaved leaves the chain as a crash would, so that a resume takes the edits that no commit has for the run's own.
+	Unsaved bool
 }
 
 // Exclusive asks the journal to do something to the store while nothing else is written.
