@@ -112,7 +112,7 @@ func (s step) next() move {
 		return wait
 	case s.Gate.Running:
 		return record(messages.GateFinished{Tree: s.View.Tree, Word: messages.GateUnverified, Output: "troupe was interrupted while the gate ran"})
-	case s.busy.opening && (s.stopping() || len(s.calls) > 0 || s.Closing != ""):
+	case s.awaitsJail():
 		return wait
 	case s.stopping():
 		return s.windDown()
@@ -135,6 +135,11 @@ func (s step) next() move {
 		return s.finishSilently()
 	}
 	return s.betweenTurns()
+}
+
+// awaitsJail says that the session has come to something that a jail which fails to open must prevent.
+func (s step) awaitsJail() bool {
+	return s.busy.opening && (s.stopping() || len(s.calls) > 0 || s.Closing != "")
 }
 
 // opensBeside says that nothing needs the jail before the model's first reply. The launch has already proved its level.

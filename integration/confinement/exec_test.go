@@ -28,7 +28,7 @@ var _ = DescribeTableSubtree("exec --new", func(level string, options ...world.O
 		piped.Stdin = strings.NewReader(strings.Repeat("in\x00", 100_000))
 		done := world.Launch(piped).Exits(7)
 		Expect(done.Stdout()).To(HaveLen(300_000))
-		Expect(done.Stderr()).To(HaveSuffix("a \xff"))
+		Expect(done.Stderr()).To(ContainSubstring("a \xff")) // a warning about the sandbox may come before or after
 		sh("kill -SEGV $$").Exits(139)
 		Expect(w.Start("exec", "--new", "--", "no-such-program").Exits(127).Stderr()).To(ContainSubstring("no-such-program"))
 		trapping := sh(`trap 'exit 9' INT; echo up; sleep 600 & wait`).Sees("up")
