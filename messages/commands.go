@@ -26,6 +26,9 @@ type Run struct {
 	// Worktree has the run work in a checkout of its own. Parallel is the spec of children that attempt the task in its place.
 	Worktree bool
 	Parallel string
+	// Tasks makes the run a list, which Jobs children at a time work through. Task then only names the list.
+	Tasks []ListItem `json:",omitempty"`
+	Jobs  int        `json:",omitempty"`
 	// Fork is the key of a run to continue from the end of AtTurn, or of its latest. Task is then a steer.
 	Fork   string
 	AtTurn *int

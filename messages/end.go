@@ -38,6 +38,9 @@ const (
 	EndDiskFull           EndReason = "disk_full"
 	EndNoWorker           EndReason = "no_worker"
 	EndPaused             EndReason = "paused"
+	// EndTasksLanded is a list with every task on its branch, and EndTasksLeft one with nothing more that it can do.
+	EndTasksLanded EndReason = "tasks_landed"
+	EndTasksLeft   EndReason = "tasks_left"
 	// EndLeft is a conversation that the operator left, or that gave way to another command.
 	EndLeft EndReason = "left"
 )
@@ -75,6 +78,8 @@ var ends = map[EndReason]endRow{
 	EndGateStale:          {headline: "finished · gate stale", gated: true, keepsHeadline: true},
 	EndGateRedAtBase:      {headline: "finished · gate red at base", exit: ExitGate},
 	EndChildrenRanked:     {headline: "finished · children ranked", gated: true},
+	EndTasksLanded:        {headline: "finished", green: "passed", gated: true},
+	EndTasksLeft:          {headline: "finished · tasks left", exit: ExitGate},
 	EndFinishPlanning:     {headline: "planned"},
 	EndAnswered:           {headline: "answered"},
 	EndLeft:               {headline: "left"},

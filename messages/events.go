@@ -20,6 +20,7 @@ var bodies = []Body{
 	HooksStarted{}, HostRefused{}, KeyHidden{},
 	Yielded{}, HandedOver{}, PlanningChanged{},
 	CommandStarted{}, CommandFinished{},
+	TasksListed{}, TaskMoved{}, TaskRetired{},
 }
 
 // SessionStarted is a session's first event. Its message is the system prompt.

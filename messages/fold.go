@@ -20,6 +20,7 @@ func (v *View) Apply(event Event) {
 	v.applyConversation(event)
 	v.applyTasks(event)
 	v.applyGroups(event.Body)
+	v.applyList(event)
 	v.applyOutage(event)
 	v.Usage = v.Usage.Plus(event.Usage())
 
