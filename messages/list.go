@@ -40,8 +40,8 @@ const (
 	ListWorking ListStatus = "working"
 	// ListWaiting waits for the operator's answer to a question or an approval.
 	ListWaiting ListStatus = "waiting"
-	// ListQueued is in the merge queue.
-	ListQueued   ListStatus = "queued"
+	// ListMerging is in the merge queue.
+	ListMerging  ListStatus = "merging"
 	ListLanded   ListStatus = "landed"
 	ListSetAside ListStatus = "set_aside"
 )
@@ -122,13 +122,13 @@ func (TaskMoved) Type() string { return "list.task" }
 // Type implements Body.
 func (TaskRetired) Type() string { return "list.retire" }
 
-// List is the fold of a task list. Its Tasks are in the operator's order.
-type List struct {
+// TaskList is the fold of a task list. Its Tasks are in the operator's order.
+type TaskList struct {
 	Jobs  int        `json:"jobs"`
 	Tasks []ListTask `json:"tasks"`
 }
 
-// ListTask is one task of a List. Its ID is t and its number.
+// ListTask is one task of a TaskList. Its ID is t and its number.
 type ListTask struct {
 	ID    string `json:"id"`
 	Title string `json:"title"`
@@ -147,7 +147,7 @@ type ListTask struct {
 func ListTaskID(number int) string { return fmt.Sprint("t", number) }
 
 // Find returns the task with an id, or nil.
-func (l *List) Find(id string) *ListTask {
+func (l *TaskList) Find(id string) *ListTask {
 	if at := slices.IndexFunc(l.Tasks, func(task ListTask) bool { return task.ID == id }); at >= 0 {
 		return &l.Tasks[at]
 	}
@@ -155,7 +155,7 @@ func (l *List) Find(id string) *ListTask {
 }
 
 // With returns the tasks that have a status, in the order in which they came to it.
-func (l *List) With(status ListStatus) (tasks []ListTask) {
+func (l *TaskList) With(status ListStatus) (tasks []ListTask) {
 	for _, task := range l.Tasks {
 		if task.Status == status {
 			tasks = append(tasks, task)
@@ -166,7 +166,7 @@ func (l *List) With(status ListStatus) (tasks []ListTask) {
 }
 
 // Left counts the tasks that have not landed, and that the operator still wants.
-func (l *List) Left() (count int) {
+func (l *TaskList) Left() (count int) {
 	for _, task := range l.Tasks {
 		if task.Status != ListLanded && !task.Retired {
 			count++
@@ -176,10 +176,10 @@ func (l *List) Left() (count int) {
 }
 
 // changeList gives the view a copy of its list, for changing.
-func (v *View) changeList() *List {
-	changed := List{}
+func (v *View) changeList() *TaskList {
+	changed := TaskList{}
 	if v.List != nil {
-		changed = List{Jobs: v.List.Jobs, Tasks: slices.Clone(v.List.Tasks)}
+		changed = TaskList{Jobs: v.List.Jobs, Tasks: slices.Clone(v.List.Tasks)}
 	}
 	v.List = &changed
 	return v.List
@@ -214,7 +214,7 @@ func (v *View) applyList(event Event) {
 	}
 }
 
-func (l *List) add(listed TasksListed) {
+func (l *TaskList) add(listed TasksListed) {
 	l.Jobs = cmp.Or(listed.Jobs, l.Jobs)
 	for _, item := range listed.Items {
 		task := ListTask{ID: ListTaskID(len(l.Tasks) + 1), Title: Headline(item.Text, taskLineRunes), TaskState: TaskState{Status: ListPending}}
@@ -225,7 +225,7 @@ func (l *List) add(listed TasksListed) {
 	}
 }
 
-func (l *List) reopen() {
+func (l *TaskList) reopen() {
 	for i, task := range l.Tasks {
 		if task.Status == ListSetAside && task.Cause.Resumable() {
 			l.Tasks[i].Status, l.Tasks[i].Cause, l.Tasks[i].Reason = ListPending, "", ""
@@ -234,7 +234,7 @@ func (l *List) reopen() {
 }
 
 // charge finds a session's task. A reviewer's id is that of the task's child, an e, and more.
-func (l *List) charge(session string, spent Usage) {
+func (l *TaskList) charge(session string, spent Usage) {
 	for i, task := range l.Tasks {
 		if task.Child != "" && (session == task.Child || strings.HasPrefix(session, task.Child+"e")) {
 			l.Tasks[i].Usage = task.Usage.Plus(spent)

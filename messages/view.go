@@ -29,7 +29,7 @@ type View struct {
 	ForkedAtTurn   int        `json:"forked_from_turn,omitempty"`
 	ForkedAtSHA    string     `json:"forked_from_sha,omitempty"`
 	// List is set for the parent of `run --tasks`. It has a branch and no files: its Worktree is never made.
-	List *List `json:"list,omitempty"`
+	List *TaskList `json:"list,omitempty"`
 	// Machine is set when the session is a machine's state, and ResultSchema when its result must fit one.
 	Machine      *MachineState   `json:"machine,omitempty"`
 	ResultSchema json.RawMessage `json:"result_schema,omitempty"`
