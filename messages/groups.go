@@ -95,6 +95,8 @@ type Attempt struct {
 	Usage     Usage    `json:"usage"`
 	// Failed says that it ended with an exit code other than 0, as when it was stopped half way.
 	Failed bool `json:"failed"`
+	// Finished says that it ended by finish_session, which git.auto_merge asks of the joined one.
+	Finished bool `json:"finished,omitempty"`
 	// Unfinished says that its provider ended it, so that a resume would go on with it.
 	Unfinished bool `json:"unfinished,omitempty"`
 	// TestsChanged says that it fails the tests as it found them.

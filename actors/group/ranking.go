@@ -23,6 +23,7 @@ func (j job) rank(ctx context.Context, views []messages.View, judged bool) (mess
 			SessionID: view.SessionID, Model: view.Model, Status: view.Status, Gate: view.Gate, Usage: view.Usage,
 			TestsChanged: view.TestsChanged, CommitMessage: view.CommitMessage,
 			Failed: view.ExitCode == nil || *view.ExitCode != messages.ExitOK, Unfinished: unfinished(view),
+			Finished: view.StopReason != nil && *view.StopReason == messages.EndFinishSession,
 		})
 	}
 	if judged && len(views) > 1 {

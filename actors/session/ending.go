@@ -41,7 +41,7 @@ func (s step) windDown() move {
 		Uncommitted:  s.tools.CommitsTurns && s.Tree.Failed,
 		Passed:       s.PassedTree == s.View.Tree && !s.Tree.Failed,
 	})
-	if s.tools.AutoMerges && end.Reason == messages.EndFinishSession && end.ExitCode == messages.ExitOK && s.View.Unmerged && !s.busy.landed {
+	if s.tools.AutoMerges && s.endedByFinish(end.Reason) && end.ExitCode == messages.ExitOK && s.View.Unmerged && !s.busy.landed {
 		view := s.View
 		view.EndSummary = end.Summary
 		return move{effect: land{view}}

@@ -22,7 +22,7 @@ type groupState struct {
 	Open  *messages.GroupStarted
 	// Asked are the /parallel directives that wait their turn.
 	Asked []string
-	// Joined is set when the group of `run --parallel` has been joined, so that only the gate is left.
+	// Joined is set when the group of `run --parallel` has been joined, so that only the gate and the review are left.
 	Joined bool
 	// Dropped says that the open group is to be given up, as its conversation's turn was cut short.
 	Dropped bool
@@ -51,7 +51,9 @@ func (g *groupState) apply(event messages.Event) {
 		g.Dropped, g.Asked = g.Open != nil, nil
 	case messages.GroupFinished:
 		g.Dropped = false
-		g.Joined = g.Open != nil && g.Open.Whole && body.Ranking != nil && body.Ranking.Joined != ""
+		if body.Review == nil {
+			g.Joined = g.Open != nil && g.Open.Whole && body.Ranking != nil && body.Ranking.Joined != ""
+		}
 		if g.Open = nil; body.Review != nil {
 			g.Last, g.Fresh = body.Review, true
 		}
@@ -59,7 +61,7 @@ func (g *groupState) apply(event messages.Event) {
 		g.Fresh = false
 	case messages.HandedBack:
 		if body.For == messages.ForReview {
-			g.Rejections++
+			g.Joined, g.Rejections = false, g.Rejections+1
 		}
 	}
 }
@@ -184,8 +186,16 @@ func findingsReport(review *messages.Review) string {
 	return strings.Join(lines, "\n")
 }
 
+// endRanked ends `run --parallel`, unless reviewers block the joined work. Then the parent's own model mends it, as in any run.
 func (s step) endRanked() move {
 	if next, done := s.certify(); !done {
+		return next
+	}
+	next, refusal, decided := s.reviewFinish()
+	if refusal != "" {
+		next.events = append(next.events, mail.Say(messages.KindNotice, tools.Clip(refusal)))
+	}
+	if refusal != "" || !decided {
 		return next
 	}
 	end := messages.Stopping{Reason: messages.EndChildrenRanked, Summary: "Joined the work of " + s.View.Ranking.Joined + ".", Detail: s.verdictDetail()}
@@ -296,4 +306,12 @@ func (g runGroup) staysOpen(outcome mail.Outcome) bool {
 		return g.group.Whole || slices.Contains(outcome.FailedProviders, messages.ProviderOf(g.parent.Model))
 	}
 	return g.group.Whole && outcome.Failure.Reason == messages.EndBudgetExhausted
+}
+
+// endedByFinish says that the work's author called it finished: this session's model, or the attempt that was joined.
+func (s step) endedByFinish(reason messages.EndReason) bool {
+	if reason == messages.EndChildrenRanked {
+		return s.View.Ranking.Attempts[0].Finished
+	}
+	return reason == messages.EndFinishSession
 }

@@ -113,10 +113,29 @@ var _ = Describe("run --parallel", func() {
 		Expect(len(asked(w, "c1")) + len(asked(w, "c2"))).To(Equal(18))
 	})
 
-	It("says which settings it does without", func() {
+	It("has the joined work reviewed and auto-merged", func() {
 		w := world.New()
-		w.Serve(cast(scripts{"c1": writes("a")}), "git.auto_merge = true")
-		Expect(w.Run("--parallel", "1", "--preset", "review").Exits(0).Output()).To(And(ContainSubstring("no reviewer reads them"), ContainSubstring("auto_merge lands nothing")))
+		w.Serve(cast(scripts{"c1": writes("a"), "reviewer": scripted.Turns(approves)}), notBad, "git.auto_merge = true")
+		w.Run("--parallel", "1", "--preset", "review").Exits(0)
+		Expect(asked(w, "reviewer")).To(HaveExactElements(HaveField("UserText()", ContainSubstring("+a"))))
+		Expect([]string{w.Show().Status, w.Git("show", "HEAD:out.txt")}).To(Equal([]string{"finished · children ranked", "a"}))
+	})
+
+	It("mends what a reviewer blocks in the joined work before any of it lands", func() {
+		w := world.New()
+		w.Serve(cast(scripts{
+			"c1": writes("draft"), "reviewer": scripted.InOrder(blocks, approves), "parent": scripted.Turns(scripted.Edit("out.txt", "draft", "final"), finish),
+		}), notBad, "git.auto_merge = true")
+		w.Run("--parallel", "1", "--preset", "review").Exits(0)
+		Expect(string(asked(w, "parent")[0].Body)).To(ContainSubstring("OBJECTION"))
+		Expect(w.Git("log", "-p")).To(And(ContainSubstring("+final"), Not(ContainSubstring("draft"))))
+	})
+
+	It("does not auto-merge an attempt that never finished", func() {
+		w := world.New()
+		w.Serve(cast(scripts{"c1": scripted.Turns(scripted.Create("out.txt", "half\n"), scripted.Run("true"))}), "git.auto_merge = true", "harness.max_turns = 1")
+		w.Run("--parallel", "1").Exits(0)
+		Expect(w.Show().Unmerged).To(BeTrue())
 	})
 
 	DescribeTable("refuses before anything is cloned", func(spec, said string) {

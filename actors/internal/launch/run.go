@@ -61,17 +61,11 @@ func Run(ctx context.Context, s *control.Sessions, h *host.Host, command *messag
 	return view, err
 }
 
-// checkGroup refuses a --parallel spec that cannot run, and names the settings that such a run does without.
+// checkGroup refuses a --parallel spec that cannot run.
 func (l *launch) checkGroup(ctx context.Context, spec string) error {
 	attempts, err := members.Attempts(l.host, spec, l.start.Model)
 	if err != nil {
 		return err
-	}
-	if l.host.Profile.Reviewed {
-		l.warn("with --parallel, judges rank the attempts and no reviewer reads them")
-	}
-	if l.host.Profile.AutoMerges {
-		l.warn("with --parallel, git.auto_merge lands nothing; use `troupe sessions merge`")
 	}
 	return members.CheckModels(ctx, l.host, attempts, l.start.Model)
 }
