@@ -41,6 +41,8 @@ const (
 	// EndTasksLanded is a list with every task on its branch, and EndTasksLeft one with nothing more that it can do.
 	EndTasksLanded EndReason = "tasks_landed"
 	EndTasksLeft   EndReason = "tasks_left"
+	// EndBranchBlocked is a list whose branch is checked out, or was moved by somebody else.
+	EndBranchBlocked EndReason = "branch_blocked"
 	// EndLeft is a conversation that the operator left, or that gave way to another command.
 	EndLeft EndReason = "left"
 )
@@ -80,6 +82,7 @@ var ends = map[EndReason]endRow{
 	EndChildrenRanked:     {headline: "finished · children ranked", gated: true},
 	EndTasksLanded:        {headline: "finished", green: "passed", gated: true},
 	EndTasksLeft:          {headline: "finished · tasks left", exit: ExitGate},
+	EndBranchBlocked:      {headline: "failed · branch blocked", exit: ExitUnfinished},
 	EndFinishPlanning:     {headline: "planned"},
 	EndAnswered:           {headline: "answered"},
 	EndLeft:               {headline: "left"},

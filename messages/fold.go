@@ -93,7 +93,7 @@ func (v *View) applyLife(event Event) {
 		v.Live, v.Paused, v.Status = false, false, body.Headline
 		v.StopReason, v.ExitCode = &body.Reason, &body.ExitCode
 		v.Detail, v.EndSummary, v.EndedAt = body.Detail, body.Summary, event.TS
-		if v.Approval != nil && !v.Approval.Queued {
+		if v.Approval != nil && !v.Approval.Queued && (body.Reason != EndPaused || v.Approval.Host != "") {
 			v.Approval = nil
 		}
 		v.changeQuestions(func(set *QuestionSet) { set.Blocking = false })

@@ -163,6 +163,28 @@ func (v *View) Checkout() string {
 	return v.Workspace
 }
 
+// AsChild is the session as its parent shows it.
+func (v *View) AsChild(group string) ChildChanged {
+	change := ChildChanged{Child: Child{
+		SessionID: v.SessionID, Group: group, Mode: v.Mode, Model: v.Model,
+		Live: v.Live, Status: v.Status, Turn: v.Turn, Gate: v.Gate, Usage: v.Usage,
+	}}
+	if v.Outage != nil {
+		outage := *v.Outage
+		outage.Trying = false // the parent hears of each failure, and not also of each try
+		change.Child.Outage = &outage
+	}
+	if v.Approval != nil {
+		asked := v.Approval
+		change.Approval = &Approval{ID: v.SessionID + "/" + asked.ID, Prompt: asked.Prompt, Why: asked.Why, Server: asked.Server, Offers: asked.Offers}
+	}
+	for _, set := range v.Questions {
+		set.ID, set.CallID = v.SessionID+"/"+set.ID, ""
+		change.Questions = append(change.Questions, set)
+	}
+	return change
+}
+
 func (v *View) applyGroups(body Body) {
 	switch body := body.(type) {
 	case ChildChanged:
@@ -174,7 +196,11 @@ func (v *View) applyGroups(body Body) {
 	case Ranked:
 		v.Ranking = &body.Ranking
 	case Ended:
-		v.ChildApprovals = nil
+		if v.List == nil {
+			v.ChildApprovals = nil
+		} else {
+			v.Approval = v.firstChildApproval() // a parked child's can still be answered
+		}
 	}
 }
 

@@ -86,6 +86,9 @@ type TaskState struct {
 	// Mends counts the times that the merge queue sent it back, and Rejections those that reviewers did.
 	Mends      int `json:"mends,omitempty"`
 	Rejections int `json:"rejections,omitempty"`
+	// Parked says that it waits with its child ended. Files are some that it changes, while it has yet to land.
+	Parked bool     `json:"parked,omitempty"`
+	Files  []string `json:"files,omitempty"`
 	// Summary is the start of the child's closing words.
 	Summary string `json:"summary,omitempty"`
 

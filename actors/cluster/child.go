@@ -317,6 +317,9 @@ func (a *standIn) write(events []messages.Event) error {
 		}
 		a.view, a.history = view, history
 	}
+	if capped := a.Budget.Capped(a.view.Usage); capped != nil && a.view.Live && a.stop == nil {
+		a.take(&messages.Command{Stop: &messages.Stop{Reason: capped.Reason, Detail: capped.Detail, AfterTurn: true}})
+	}
 	if !a.view.Live {
 		a.groupSpent()
 		a.Registry.Tell(mail.Retired{Key: a.Start.Key(), Execution: a.Start.Executions})

@@ -74,7 +74,7 @@ func (j job) runOne(ctx context.Context, child launch.Child) (messages.View, err
 		j.Registry.Tell(&mail.Halt{Key: j.key(child), Stop: messages.Stopping{Reason: messages.EndSteerAbort, Detail: "its parent was stopped"}})
 	}
 	defer context.AfterFunc(j.Interrupt, halt)()
-	return j.follow(ctx, view)
+	return j.follow(ctx, view, func(*messages.View) {})
 }
 
 // resumable says whether a child was cut short by something other than its own work.
@@ -85,13 +85,14 @@ func resumable(view *messages.View) bool {
 	}, *view.StopReason)
 }
 
-// follow reports a child's changes until it has ended.
-func (j job) follow(ctx context.Context, view messages.View) (messages.View, error) {
+// follow reports a child's changes until it has ended, and calls changed after each.
+func (j job) follow(ctx context.Context, view messages.View, changed func(*messages.View)) (messages.View, error) {
 	var last messages.ChildChanged
 	for cursor := (messages.Cursor{Seq: view.Seq}); ; {
-		if now := surfaced(&view, j.Group.Group); !reflect.DeepEqual(now, last) {
+		if now := view.AsChild(j.Group.Group); !reflect.DeepEqual(now, last) {
 			last = now
 			j.Report(now)
+			changed(&view)
 		}
 		if !view.Live {
 			_, err := supervisor.Insist(ctx, j.Registry, &mail.Await{Key: view.Key()})
@@ -106,27 +107,6 @@ func (j job) follow(ctx context.Context, view messages.View) (messages.View, err
 		}
 		cursor, cursor.Seq = feed.Next, view.Seq
 	}
-}
-
-func surfaced(view *messages.View, group string) messages.ChildChanged {
-	change := messages.ChildChanged{Child: messages.Child{
-		SessionID: view.SessionID, Group: group, Mode: view.Mode, Model: view.Model,
-		Live: view.Live, Status: view.Status, Turn: view.Turn, Gate: view.Gate, Usage: view.Usage,
-	}}
-	if view.Outage != nil {
-		outage := *view.Outage
-		outage.Trying = false // the parent hears of each failure, and not also of each try
-		change.Child.Outage = &outage
-	}
-	if view.Approval != nil {
-		asked := view.Approval
-		change.Approval = &messages.Approval{ID: view.SessionID + "/" + asked.ID, Prompt: asked.Prompt, Why: asked.Why, Server: asked.Server, Offers: asked.Offers}
-	}
-	for _, set := range view.Questions {
-		set.ID, set.CallID = view.SessionID+"/"+set.ID, ""
-		change.Questions = append(change.Questions, set)
-	}
-	return change
 }
 
 // consult runs read-only children, and then removes their clones.

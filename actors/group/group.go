@@ -1,5 +1,5 @@
 // Package group owns work done by several sessions at once: parallel attempts, the judges that
-// rank them, reviewers, explorers and subagents. Each is an ordinary session with a parent.
+// rank them, reviewers, explorers, subagents and the tasks of a list. Each is an ordinary session with a parent.
 package group
 
 import (
@@ -47,7 +47,7 @@ func (a *actor) Receive(message any) {
 func spentBefore(request *mail.RunGroup) mail.Spending {
 	spending, own := mail.Spending{}, request.Spent
 	for _, row := range request.Parent.ChildRows {
-		if row.Group == request.Group.Group {
+		if row.Group == request.Group.Group || request.Parent.List != nil {
 			own = own.Minus(row.Usage)
 			spending[messages.SessionKey(row.SessionID, request.Parent.RepoID)] = row.Usage
 		}
@@ -93,6 +93,9 @@ func (j job) run(ctx context.Context) (outcome mail.Outcome, err error) {
 		ranking, err := j.rank(ctx, j.Ended, true)
 		outcome.Finished.Ranking = &ranking
 		return outcome, err
+	}
+	if j.Parent.List != nil {
+		return j.runList(ctx)
 	}
 	if len(j.Group.Explores) > 0 {
 		return j.explore(ctx)

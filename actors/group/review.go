@@ -36,6 +36,11 @@ func (j job) review(ctx context.Context) (outcome mail.Outcome, err error) {
 	review := tally(views, transcript.ChangedLines(diff), settings)
 	review.Turn, review.Tree = parent.Turn, parent.Tree
 	outcome.Finished = messages.GroupFinished{Group: j.Group.Group, Review: &review}
+	for _, view := range views {
+		if resumable(&view) && *view.ExitCode < messages.ExitStopped {
+			outcome.Failure = &messages.Stopping{Reason: *view.StopReason, Detail: view.Detail}
+		}
+	}
 	return outcome, err
 }
 

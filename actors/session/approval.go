@@ -30,9 +30,16 @@ func (s *state) applyApproval(event messages.Event) {
 			standings[s.Party], s.Standings = body.Approved, standings
 		}
 	case messages.ToolStarted, messages.ToolFinished:
-		s.Queued = ""
+		s.Queued, s.Parked = "", false
+	case messages.TurnStarted, messages.GateStarted, messages.SetUp:
+		s.Parked = false
+	case messages.Stopping:
+		s.Parked = s.Parked || body.Reason == messages.EndPaused && s.View.Approval != nil && s.Queued == ""
 	}
 }
+
+// keepsCalls says that the open calls wait for the next execution, as the first has an approval that outlasts this one.
+func (s *state) keepsCalls() bool { return s.Queued != "" || s.Parked }
 
 // permit gets a ruling on an admitted call. While allowed is false, next is the move to make in its place.
 func (s step) permit(c call, admitted tools.Admitted) (next move, allowed bool) {

@@ -23,7 +23,7 @@ func (s step) windDown() move {
 	switch {
 	case s.Groups.Open != nil && !s.busy.halted:
 		return s.runGroup()
-	case len(s.calls) > 0 && (s.Queued == "" || s.Stop.Reason == messages.EndUndone):
+	case len(s.calls) > 0 && (!s.keepsCalls() || s.Stop.Reason == messages.EndUndone):
 		return s.abandon(s.calls[0], "the session stopped")
 	case s.busy.commit || s.busy.aside:
 		return wait

@@ -214,17 +214,22 @@ type runGroup struct {
 	questions []string
 }
 
-func (g runGroup) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
-	// Children stop for the operator, and never because this actor crashed.
+// haltOf is what stops a group's children: the operator, and never a crash of this actor.
+func haltOf(ctx, interrupt context.Context, stopping bool) (halt context.Context, release func() bool) {
 	halt, stopChildren := context.WithCancel(context.WithoutCancel(ctx))
-	defer context.AfterFunc(interrupt, func() {
+	if stopping {
+		stopChildren()
+	}
+	return halt, context.AfterFunc(interrupt, func() {
 		if ctx.Err() == nil {
 			stopChildren()
 		}
-	})()
-	if g.stopping {
-		stopChildren()
-	}
+	})
+}
+
+func (g runGroup) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
+	halt, release := haltOf(ctx, interrupt, g.stopping)
+	defer release()
 	outcome, err := supervisor.Insist(ctx, with.Group, &mail.RunGroup{
 		Group: g.group, Parent: g.parent, Spent: g.spent, Interrupt: halt, Questions: g.questions,
 		Report: func(change messages.Body) {
@@ -313,5 +318,5 @@ func (s step) endedByFinish(reason messages.EndReason) bool {
 	if reason == messages.EndChildrenRanked {
 		return s.View.Ranking.Attempts[0].Finished
 	}
-	return reason == messages.EndFinishSession
+	return reason == messages.EndFinishSession || reason == messages.EndTasksLanded
 }

@@ -14,7 +14,7 @@ import (
 const (
 	// checkpointVersion rises whenever state or its fold changes. A checkpoint of
 	// another version is ignored, and the state is folded from the first event.
-	checkpointVersion = 9
+	checkpointVersion = 10
 	checkpointEvery   = 512
 	// maxStaged keeps a batch inside one transaction, however many calls a reply made.
 	maxStaged = 16

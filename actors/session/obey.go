@@ -32,7 +32,7 @@ func (a *actor) prepare(command *messages.Command) (*messages.Command, error) {
 	if stop := command.Stop; stop != nil {
 		if a.state.stopping() {
 			a.landingRefused = a.landingRefused || !stop.AfterTurn
-		} else if stop.Reason == messages.EndUndone && len(a.state.Marks) == 0 {
+		} else if stop.Reason == messages.EndUndone && (len(a.state.Marks) == 0 || a.state.View.List != nil) {
 			return nil, messages.Refuse("there is no message of yours to take back")
 		}
 	}

@@ -206,7 +206,7 @@ func (a *actor) advance() {
 func (a *actor) step() step {
 	s := step{state: &a.state, policy: a.policy, busy: a.busy, spent: a.state.Spent}
 	if a.Budget != nil {
-		s.spent, s.withheld = a.grant.Total, a.grant.Withheld
+		s.spent, s.withheld, s.capped = a.grant.Total, a.grant.Withheld, a.Budget.Capped(a.state.View.Usage)
 	}
 	return s
 }

@@ -23,7 +23,9 @@ type state struct {
 	// AskedHost says that the last approval was of a host, whose answer is no ruling on a call.
 	AskedHost bool
 	// Queued is the call that hitl has queued, until it starts or is refused. It outlasts the execution, with its Ruling.
-	Queued  string
+	Queued string
+	// Parked is set from a pause with an approval open until that has been acted on. The calls and the Ruling outlast the execution too.
+	Parked  bool
 	History commands.History
 	// Marks are the operator's messages that /undo can go back to, the last on top.
 	Marks []mark
@@ -142,12 +144,12 @@ func (s *state) applyTurn(event messages.Event) {
 	switch body := event.Body.(type) {
 	case messages.ExecutionStarted:
 		ruling := s.Ruling
-		if s.execution = (execution{FirstTurn: s.View.Turn, StartTree: body.Tree}); s.Queued != "" {
+		if s.execution = (execution{FirstTurn: s.View.Turn, StartTree: body.Tree}); s.keepsCalls() {
 			s.Ruling = ruling
 		}
 		s.BaseTree, s.SetUp = cmp.Or(s.BaseTree, body.Tree), s.SetUp && !body.Remade
 		for i := range s.calls {
-			s.calls[i].stale = s.Queued == ""
+			s.calls[i].stale = !s.keepsCalls()
 		}
 	case messages.TurnStarted:
 		s.Awaiting, s.Interrupted, s.Closing, s.Ruling = true, false, "", nil

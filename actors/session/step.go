@@ -25,6 +25,8 @@ type step struct {
 	spent messages.Usage
 	// withheld says that the next model call has no grant yet.
 	withheld bool
+	// capped is the end of a task that has spent its share.
+	capped *messages.Stopping
 }
 
 // policy is the execution's settings. It changes only with the session's tools or its model.
@@ -53,6 +55,8 @@ type busy struct {
 	relisted bool
 	// group says that the work is a group, and halted that a stop has reached its children.
 	group, halted bool
+	// settled is how many tasks a list had when its group was last set to work, once that has returned.
+	settled int
 	// exploring says that the group is one of explorers, which an urgent steer cuts short.
 	exploring bool
 	// asking says that the work is a call to the model, and summing that it is for a summary.
@@ -95,6 +99,8 @@ func (b *busy) begin(work effect) {
 		return
 	case runGroup:
 		b.group, b.exploring = true, len(work.explorers) > 0
+	case runList:
+		b.group = true
 	case setUp, listTools:
 		b.readying = true
 	case survey:
@@ -120,6 +126,8 @@ func (b *busy) end(work effect) {
 		b.asking, b.summing = false, false
 	case runGroup:
 		b.group, b.halted = false, work.stopping
+	case runList:
+		b.group, b.halted, b.settled = false, work.stopping, len(work.parent.List.Tasks)
 	case openShell:
 		b.opened = true
 	case setUp:
@@ -160,6 +168,8 @@ func (s step) next() move {
 		return wait
 	case s.Gate.Running:
 		return record(s.Gate.cutShort())
+	case s.View.List != nil:
+		return s.nextOfList()
 	case s.OwnRunning != "":
 		return move{events: ownResult(s.OwnRunning, tools.Lost())}
 	case s.awaitsJail():
@@ -310,6 +320,9 @@ func (s step) overBudget() (move, bool) {
 	if limit := s.budget.MaxTokensFallback; limit >= 0 && !s.priced && spent.UnpricedTokens >= limit {
 		return stop(messages.EndBudgetExhausted, "used %d of %d tokens on a model with no price; raise budget.max_tokens_fallback or pass --max-tokens-fallback",
 			spent.UnpricedTokens, limit), true
+	}
+	if s.capped != nil {
+		return record(*s.capped), true
 	}
 	return wait, false
 }

@@ -111,7 +111,7 @@ func (w *workspace) close(request *mail.CloseWorkspace) (warnings []string, err 
 	switch {
 	case request.Unsaved && own != nil:
 		return []string{fmt.Sprintf("the edits that could not be committed are in %s, where a resume finds them", own.Dir())}, nil
-	case request.Unsaved:
+	case request.Unsaved || w.Start.List != nil:
 		return nil, nil
 	case own != nil && own.Start.Worktree:
 		if err = w.openRepo(); err == nil {

@@ -174,6 +174,7 @@ type Verify struct {
 type Budget struct {
 	MaxUSD            float64 `json:"max_usd" default:"10" min:"0" is:"unlimited" doc:"Dollars that a run may spend."`
 	MaxTokensFallback int64   `json:"max_tokens_fallback" default:"2000000" min:"0" is:"unlimited" doc:"Tokens that a run may use in calls with no known price; a cache read counts a tenth."`
+	TaskShare         float64 `json:"task_share" default:"0.25" min:"0" max:"1" doc:"The part of the budget that one task of a list may spend, unless its even share is more."`
 }
 
 // Notify tells the user about a run.

@@ -97,7 +97,7 @@ var _ = Describe("Load", func() {
 		l, err := config.Load(newUser().Sources)
 		Expect(err).NotTo(HaveOccurred())
 		Expect(l.Harness.Verify).To(Equal(config.Verify{Infer: true, TimeoutS: 600, When: "finish", Retries: 2}))
-		Expect(l.Budget).To(Equal(config.Budget{MaxUSD: 10, MaxTokensFallback: 2_000_000}))
+		Expect(l.Budget).To(Equal(config.Budget{MaxUSD: 10, MaxTokensFallback: 2_000_000, TaskShare: 0.25}))
 		Expect(l.Providers).To(BeEmpty())
 		Expect(l.Warnings).To(BeEmpty())
 	})
@@ -110,7 +110,7 @@ var _ = Describe("Load", func() {
 		Expect(p.ExtraBody).To(MatchJSON(`{"top_k":40,"provider":{"order":["a"],"api_key":"hunter2"}}`))
 		Expect(l.Sandbox.HidePaths).To(Equal([]string{u.home + "/.ssh", "/src/app/.env"}))
 		Expect(l.Git.Control).To(Equal("troupe"))
-		Expect(l.Budget).To(Equal(config.Budget{MaxUSD: 2.5, MaxTokensFallback: 1_000_000}))
+		Expect(l.Budget).To(Equal(config.Budget{MaxUSD: 2.5, MaxTokensFallback: 1_000_000, TaskShare: 0.25}))
 	})
 	It("survives a round trip through JSON", func() {
 		l := newUser().load(sample)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 )
 
 // mergeIn merges Start.Merge into the run's branch.
@@ -27,19 +26,15 @@ func (b *beginning) mergeIn(ctx context.Context) error {
 		b.note("The run's work already has all of %s.", b.start.Merge)
 		return err
 	}
-	out, err := r.git.output(ctx, "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", ours.sha, theirs.sha)
-	fields := records(out)
-	switch {
-	case exitedWith(err, 129):
-		return fmt.Errorf("merging %s into the run's work needs git 2.38 or later", b.start.Merge)
-	case err != nil && !exitedWith(err, 1) || len(fields) == 0:
+	tree, conflicts, err := r.mergeTrees(ctx, ours.sha, theirs.sha)
+	if err != nil {
 		return err
 	}
-	if err := b.writeMerged(ctx, fields[0]); err != nil {
+	if err := b.writeMerged(ctx, tree); err != nil {
 		return err
 	}
-	b.conflicts = slices.Compact(fields[1:])
-	if err := b.commit(ctx, fields[0], "Merge "+b.start.Merge, ours.sha, theirs.sha); err != nil {
+	b.conflicts = conflicts
+	if err := b.commit(ctx, tree, "Merge "+b.start.Merge, ours.sha, theirs.sha); err != nil {
 		return err
 	}
 	b.note("Merged %s into the run's work.", b.start.Merge)

@@ -111,7 +111,8 @@ func (s *Sessions) Steer(ctx context.Context, steer *messages.Steer) error {
 		return s.reroute(ctx, &view, steer)
 	}
 	var missed []error
-	if view.Turn == 0 && cmp.Or(directive.Name, messages.DirectiveNow) == messages.DirectiveNow {
+	pins := view.List != nil && directive.Name == messages.DirectivePin
+	if pins || view.Turn == 0 && cmp.Or(directive.Name, messages.DirectiveNow) == messages.DirectiveNow {
 		for _, child := range s.LiveChildren(&view) {
 			if !child.Traits().Commits {
 				continue
@@ -172,8 +173,26 @@ func (s *Sessions) Answer(ctx context.Context, answer *messages.Answer, sender *
 	}
 	if after, err := s.Ledger.View(answer.Key); err == nil {
 		s.keepDecisions(&before, &after)
+		s.showAnswer(ctx, &after)
 	}
 	return nil
+}
+
+// showAnswer takes what a child has been answered off its task list, if that has ended and so does not follow it.
+func (s *Sessions) showAnswer(ctx context.Context, child *messages.View) {
+	if child.ParentID == nil || child.Live {
+		return
+	}
+	// The list's next execution shows it anyway.
+	_, _ = s.Ledger.Amend(ctx, messages.SessionKey(*child.ParentID, child.RepoID), func(parent messages.View) ([]messages.Event, error) {
+		at := slices.Index(parent.Children, child.SessionID)
+		if parent.List == nil || parent.Live || at < 0 {
+			return nil, nil
+		}
+		change := child.AsChild(parent.ChildRows[at].Group)
+		change.Child = parent.ChildRows[at]
+		return mail.Events(change), nil
+	})
 }
 
 // awaitedID is the approval or question that an answer with no id is for, if that is plain.

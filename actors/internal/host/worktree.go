@@ -41,7 +41,7 @@ func (h *Host) WorktreeDir(id string) string {
 
 // Publish brings a session's branch from its worktree to the user's repository. A worktree that is gone has nothing more.
 func (h *Host) Publish(ctx context.Context, view *messages.View) error {
-	if view.Worktree == nil || view.OwnTree != "" || view.Worktree.Kind == "linked" || view.Branch == "" {
+	if view.Worktree == nil || view.OwnTree != "" || view.Worktree.Kind == "linked" || view.Branch == "" || view.List != nil {
 		return nil
 	}
 	repo, err := h.Origin().Repo(ctx)

@@ -22,6 +22,9 @@ type Child struct {
 	Budget *mail.Budget
 	// Lent is set for a mode that Borrows.
 	Lent *mail.Files
+	// Told follows its task, or its resume. Merge is a branch that the resume first merges into its work.
+	Told  []messages.Event
+	Merge string
 }
 
 // OnWorker says whether a child works on another machine. Judges and reviewers never do.
@@ -52,6 +55,9 @@ func StartChild(ctx context.Context, s *control.Sessions, parent *host.Host, chi
 	session := l.newSession(child.ID, command)
 	session.Parent, session.StartSHA = child.Parent.SessionID, child.Parent.TipSHA
 	view, missing := s.Ledger.View(messages.SessionKey(child.ID, child.Parent.RepoID))
+	if err := l.brief(child, &view); err != nil {
+		return view, err
+	}
 	switch placed := OnWorker(child.Mode, options); {
 	case child.Lent != nil:
 		l.lent = child.Lent
@@ -86,7 +92,7 @@ func (l *launch) startBorrower(ctx context.Context, session messages.SessionStar
 
 // taskImages are the images of a parent's task, while its children attempt the whole of that.
 func (l *launch) taskImages(parent *messages.View) (images []messages.Attachment) {
-	if parent.Turn > 0 {
+	if parent.Turn > 0 || parent.List != nil {
 		return nil
 	}
 	_ = l.Ledger.Replay(parent.Key(), 0, func(event messages.Event) { // a journal that cannot be read fails the parent
@@ -113,8 +119,8 @@ func childHost(parent *host.Host, mode messages.Mode, options messages.Options) 
 
 // checkCluster refuses --cluster unless there is a group to place, and a worker to take it.
 func (l *launch) checkCluster(ctx context.Context, command *messages.Run) error {
-	if command.Parallel == "" {
-		return messages.Refuse("--cluster places the children of --parallel; pass --parallel N as well")
+	if command.Parallel == "" && len(command.Tasks) == 0 {
+		return messages.Refuse("--cluster places the children of --parallel or --tasks; pass --parallel N as well")
 	}
 	repo, err := l.host.Repo(ctx)
 	if err != nil {
@@ -157,5 +163,10 @@ func (l *launch) takeUpPlaced(ctx context.Context, view messages.View) (messages
 	}
 	l.start.Isolation, l.start.Gate = messages.IsolationCluster, l.gate
 	l.start.Base, l.start.From, l.start.Tip, l.start.Tree = view.BaseSHA, view.FromSHA, view.TipSHA, view.Tree
+	if l.mends != "" {
+		if err := l.mergePlaced(ctx, &view); err != nil {
+			return view, err
+		}
+	}
 	return l.open(ctx, view.Key(), view.Executions, nil, l.recall(ctx, &view))
 }

@@ -26,6 +26,9 @@ func fork(ctx context.Context, s *control.Sessions, h *host.Host, id string, com
 	if command.AtTurn != nil {
 		turn = *command.AtTurn
 	}
+	if source.List != nil {
+		return source, messages.Refuse("%s is a task list, which has no turns; fork one of its children", source.SessionID)
+	}
 	if !source.Traits().Commits || turn < 0 || turn > source.Turn {
 		return source, messages.Refuse("only a run can be forked, at one of its turns; %s is a %s with turns 1 to %d", source.SessionID, source.Mode, source.Turn)
 	}

@@ -134,7 +134,7 @@ func (l *launch) cannotStart(fatal []string) string {
 // vetGate warns of what the gate leaves out or lacks. It returns the events that tell the model, or that end the session before it is called.
 func (l *launch) vetGate(key string) []messages.Event {
 	settings, gate := l.host.Config, l.start.Gate
-	onWorkers := l.start.Isolation == messages.IsolationCluster || l.start.Options.Cluster && !l.worktree
+	onWorkers := l.start.Isolation == messages.IsolationCluster || l.start.Options.Cluster && (!l.worktree || l.budget == nil)
 	if l.undoes || l.host.Profile.Commands == host.Deny || settings.Harness.Verify.When == "never" {
 		return nil
 	}

@@ -85,7 +85,7 @@ func checkGuest(view *messages.View, guest Guest) error {
 	for _, event := range guest.History[1:] {
 		_, restarts := event.Body.(messages.SessionStarted)
 		_, groups := event.Body.(messages.GroupStarted)
-		if directed, _ := event.Body.(messages.Directed); restarts || groups || directed.Name == messages.DirectiveParallel {
+		if directed, _ := event.Body.(messages.Directed); restarts || groups || view.List != nil || directed.Name == messages.DirectiveParallel {
 			return errors.New("the history is not a child's")
 		}
 	}

@@ -61,8 +61,10 @@ type launch struct {
 	hasModule   func(python, module string) bool
 	// prompt, if set, is the text of the MCP server's prompt that the operator's words name.
 	prompt string
-	// notes are events that follow the start.
-	notes []messages.Event
+	// notes are events that follow the start, and told those that come last.
+	notes, told []messages.Event
+	// mends is the branch to merge into the work of a task that was sent back.
+	mends string
 }
 
 func identified(launcher messages.Launcher, peer *supervisor.Peer) messages.Launcher {
@@ -152,7 +154,7 @@ func (l *launch) claim(ctx context.Context, key string, ownCheckout bool) (err e
 // start, and starts its actors. From here on the client leaving no longer cancels it.
 func (l *launch) open(ctx context.Context, key string, executions int, before, after []messages.Event) (messages.View, error) {
 	ctx = context.WithoutCancel(ctx)
-	after = append(after, l.vetGate(key)...)
+	after = slices.Concat(after, l.told, l.vetGate(key))
 	view, err := l.Ledger.Amend(ctx, key, func(view messages.View) ([]messages.Event, error) {
 		if view.Executions != executions {
 			return nil, messages.Refuse("session %s was started by another command just now", view.SessionID)
@@ -174,7 +176,7 @@ func (l *launch) launch(ctx context.Context, view messages.View, launcher messag
 // takeUp goes on with a session that exists: it gives a live one its actors again after a daemon's death, and resumes one that ended.
 func (l *launch) takeUp(ctx context.Context, view messages.View, launcher messages.Launcher) (messages.View, error) {
 	if !view.Live {
-		return l.resume(ctx, view, nil, "")
+		return l.resume(ctx, view, nil, l.mends)
 	}
 	if err := l.rejoinFiles(ctx, &view); err != nil {
 		return view, err

@@ -44,7 +44,9 @@ func Resume(ctx context.Context, s *control.Sessions, h *host.Host, command *mes
 		return view, err
 	}
 	h = h.As(view.Mode, command.Options, host.ByOperator)
-	if strings.TrimSpace(command.Steer) == messages.Undo {
+	if view.List != nil {
+		command.Launcher.Interactive = false
+	} else if strings.TrimSpace(command.Steer) == messages.Undo {
 		return undo(ctx, s, h, view, command)
 	}
 	model := command.Options.Model
@@ -58,6 +60,9 @@ func Resume(ctx context.Context, s *control.Sessions, h *host.Host, command *mes
 		return view, err
 	}
 	defer l.close()
+	if view.List != nil {
+		return l.resumeList(ctx, view, steers, command.Merge)
+	}
 	l.typed, l.attachments = true, command.Attachments
 	if l.prompt, err = l.serverPrompt(ctx, command.Steer); err != nil {
 		return view, err
@@ -86,7 +91,9 @@ func (l *launch) resume(ctx context.Context, view messages.View, steers []string
 		l.unconfine(ctx, view.Key())
 		return view, err
 	}
-	if len(l.conflicts) > 0 {
+	if l.mends != "" {
+		l.tellConflicts(l.conflicts)
+	} else if len(l.conflicts) > 0 {
 		task := fmt.Sprintf("/task First of all, resolve the conflict markers that merging %s left in: %s", merge, strings.Join(l.conflicts, ", "))
 		if steered, err = l.direct(view, append([]string{task}, steers...)...); err != nil {
 			return view, err

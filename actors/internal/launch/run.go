@@ -31,6 +31,7 @@ func Run(ctx context.Context, s *control.Sessions, h *host.Host, command *messag
 	case command.Fork != "":
 		return fork(ctx, s, h, id, command)
 	}
+	command.Launcher.Interactive = command.Launcher.Interactive && len(command.Tasks) == 0
 	l, err := prepare(s, h, command.Launcher, command.Options, command.Options.Model)
 	if err != nil {
 		return messages.View{}, err
@@ -45,6 +46,9 @@ func Run(ctx context.Context, s *control.Sessions, h *host.Host, command *messag
 	}
 	if err != nil {
 		return messages.View{}, err
+	}
+	if len(command.Tasks) > 0 {
+		return l.startList(ctx, command, l.newSession(id, command))
 	}
 	var own *origin
 	if command.Worktree {
@@ -198,6 +202,11 @@ func checkRun(id string, command *messages.Run) error {
 	}
 	if command.Mode.Traits().Role == "" {
 		return messages.Refuse("there is no mode %q", messages.Headline(string(command.Mode), 40))
+	}
+	if len(command.Tasks) > 0 {
+		if err := checkList(command); err != nil {
+			return err
+		}
 	}
 	if strings.TrimSpace(command.Task) == "" && command.From == "" && command.Fork == "" {
 		return messages.Refuse(`the task is empty; say what to do, as in: troupe %s "why does the test fail?"`, command.Mode)

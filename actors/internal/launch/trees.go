@@ -98,6 +98,9 @@ func visitorPrefix() string { return fmt.Sprint(visitor, os.Getpid(), "/") }
 // Visit moves a caller to the files of a session whose jail it cannot borrow. leave returns what the caller should know.
 func Visit(ctx context.Context, h *host.Host, view *messages.View, level sandbox.Level) (_ *host.Host, leave func() []string, err error) {
 	nothing := func() []string { return nil }
+	if view.List != nil {
+		return nil, nil, messages.Refuse("%s is a task list, which has no files; name one of its children, or check out %s", view.SessionID, view.Branch)
+	}
 	if view.OwnTree == "" {
 		l := launch{host: h}
 		err := l.reenter(ctx, view)

@@ -94,6 +94,9 @@ func (l *launch) newOwnWorktree(ctx context.Context, repo *git.Repo, session *me
 
 // rejoinFiles moves the launch to where a live session works.
 func (l *launch) rejoinFiles(ctx context.Context, view *messages.View) error {
+	if view.List != nil {
+		return nil
+	}
 	if view.OwnTree != "" {
 		l.host = l.host.InTree(l.host.TreeOf(view))
 		return nil

@@ -11,6 +11,27 @@ import (
 type Budget struct {
 	Actor *supervisor.Ref
 	Group string
+	// Cap is set for the child of a task list.
+	Cap *Cap
+}
+
+// Cap is the most that may be spent. A negative limit is none.
+type Cap struct {
+	USD    float64
+	Tokens int64
+}
+
+// ReachedBy says that usage leaves nothing of the limit that it counts against.
+func (c Cap) ReachedBy(usage messages.Usage) bool {
+	return c.USD >= 0 && usage.CostUSD > 0 && usage.CostUSD >= c.USD || c.Tokens >= 0 && usage.UnpricedTokens > 0 && usage.UnpricedTokens >= c.Tokens
+}
+
+// Capped is the end of a session that has spent all that it alone may, or nil.
+func (b *Budget) Capped(usage messages.Usage) *messages.Stopping {
+	if b == nil || b.Cap == nil || !b.Cap.ReachedBy(usage) {
+		return nil
+	}
+	return &messages.Stopping{Reason: messages.EndBudgetExhausted, Detail: "it spent the share of the budget that one task may; raise the budget or budget.task_share"}
 }
 
 // Spend records what one session has spent, up to the event Seq.
@@ -58,13 +79,15 @@ type RunGroup struct {
 	// Interrupt stops the children. Report journals news of one on the parent.
 	Interrupt context.Context
 	Report    func(messages.Body)
+	// Record journals events together, for a task list. With none, it waits for those sent before.
+	Record func(...messages.Body) error
 	// Ended, if set, are attempts that are already made, so that the group only ranks them.
 	Ended []messages.View
 	// Questions are those of a group of explorers.
 	Questions []string
 }
 
-// Outcome answers RunGroup. Failure is set when no attempt can be joined.
+// Outcome answers RunGroup. Failure is set when no attempt can be joined, a reviewer was cut short, or a list was held back.
 type Outcome struct {
 	Finished messages.GroupFinished
 	Failure  *messages.Stopping

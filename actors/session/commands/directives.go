@@ -38,6 +38,8 @@ func SteerEvents(view *messages.View, steer *messages.Steer) ([]messages.Event, 
 		return nil, messages.Refuse("/%s: only a run has tasks and children, and this is a session of `troupe %s`", name, view.Mode)
 	case directive.NeedsConversation && !view.Conversation:
 		return nil, messages.Refuse("/%s works in a conversation, which `troupe` or `troupe resume -i %s` opens", name, view.SessionID)
+	case view.List != nil:
+		return listEvents(view, name, text, steer.RequestID)
 	case name == messages.DirectiveShell && !steer.Typed:
 		return nil, messages.Refuse("/sh is for the operator alone, as its command needs no approval")
 	case name == messages.DirectivePlan || name == messages.DirectiveRun:

@@ -48,7 +48,7 @@ func stepsOf(view *messages.View) (steps []step) {
 	}
 	for _, task := range done {
 		text := cmp.Or(strings.TrimSpace(task.CommitMessage), messages.Headline(task.Title, subjectRunes))
-		steps = append(steps, step{Message{task.ID, signedOff(view, text)}, task.Commit})
+		steps = append(steps, step{Message{task.ID, SignedOff(view, text)}, task.Commit})
 	}
 	if steps[len(steps)-1].commit != view.TipSHA {
 		steps = append(steps, step{Message{Text: wholeMessage(view)}, view.TipSHA})
@@ -63,10 +63,12 @@ func gitSteps(view *messages.View) (steps []git.Step) {
 	return steps
 }
 
-// wholeMessage is the model's. Without one, the subject is the task if that fits, or else the summary's first sentence.
-func wholeMessage(view *messages.View) string {
+func wholeMessage(view *messages.View) string { return SignedOff(view, TaskMessage(view)) }
+
+// TaskMessage is the model's, with no trailer. Without one, the subject is the task if that fits, or else the summary's first sentence.
+func TaskMessage(view *messages.View) string {
 	if given := strings.TrimSpace(view.CommitMessage); given != "" {
-		return signedOff(view, given)
+		return given
 	}
 	subject, summary := firstLine(cmp.Or(view.Request, view.Task)), strings.TrimSpace(view.EndSummary)
 	if utf8.RuneCountInString(subject) > subjectRunes {
@@ -78,7 +80,7 @@ func wholeMessage(view *messages.View) string {
 	if subject == strings.TrimSuffix(summary, ".") {
 		summary = ""
 	}
-	return signedOff(view, messages.Headline(subject, subjectRunes)+"\n"+summary)
+	return messages.Headline(subject, subjectRunes) + "\n" + summary
 }
 
 func firstLine(text string) string {
@@ -86,8 +88,8 @@ func firstLine(text string) string {
 	return strings.TrimSpace(line)
 }
 
-// signedOff parts the subject from the body, names the session, and leaves nothing that a terminal acts on.
-func signedOff(view *messages.View, text string) string {
+// SignedOff parts the subject from the body, names the session, and leaves nothing that a terminal acts on.
+func SignedOff(view *messages.View, text string) string {
 	text = strings.Map(func(r rune) rune {
 		if r != '\n' && r != '\t' && unicode.IsControl(r) {
 			return -1
