@@ -35,6 +35,8 @@ type Run struct {
 	// Machine is the state that the session carries out. A finish whose result does not fit ResultSchema, a JSON Schema, is handed back.
 	Machine      *MachineState
 	ResultSchema json.RawMessage `json:",omitempty"`
+	// SchemaFile, if set, is checked, and takes the place of ResultSchema.
+	SchemaFile *File `json:",omitempty"`
 	// Attachments follow the task.
 	Attachments []Attachment
 	// Typed is set by the daemon for what came from a client of the operator's, and never travels.
@@ -79,6 +81,8 @@ type Resume struct {
 	Merge string
 	// Include commits the user's edits since the last execution to the run's branch.
 	Include bool
+	// SchemaFile, if set, has the schema that results must fit from now on.
+	SchemaFile *File `json:",omitempty"`
 	// Attachments follow the steer.
 	Attachments []Attachment
 }

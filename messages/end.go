@@ -1,5 +1,7 @@
 package messages
 
+import "strings"
+
 // EndReason says why an execution ended.
 type EndReason string
 
@@ -128,6 +130,8 @@ type EndFacts struct {
 	Uncommitted bool
 	// Passed is set when a conversation's tree has met every check of a pass.
 	Passed bool
+	// NoResult is set when the operator gave a schema, and no result fits it.
+	NoResult bool
 }
 
 // rowFor gives a conversation that was left the row of a finish, if it earned a pass.
@@ -168,6 +172,11 @@ func (s Stopping) End(facts EndFacts) Ended {
 	if facts.Uncommitted && row.commits && end.ExitCode == ExitOK {
 		end.Headline += " · not committed"
 		end.ExitCode = ExitUncommitted
+	}
+	if facts.NoResult && end.ExitCode == ExitOK && s.Reason != EndUndone {
+		end.Headline += " · no result"
+		end.ExitCode = ExitUnfinished
+		end.Detail = strings.TrimPrefix(end.Detail+"; the model gave no result that fits the schema; `troupe resume` asks for one again", "; ")
 	}
 	if s.ClosedPipe {
 		end.ExitCode = ExitClosedPipe

@@ -84,6 +84,8 @@ type ExecutionStarted struct {
 	// Conversation has each reply hand the turn back. With Waits, the first word is the operator's too.
 	Conversation bool `json:"conversation,omitempty"`
 	Waits        bool `json:"waits,omitempty"`
+	// ResultSchema, if set, takes the place of the session's.
+	ResultSchema json.RawMessage `json:"result_schema,omitempty"`
 	// BaseBranch is set when a conversation follows its user to another branch.
 	BaseBranch string `json:"base_branch,omitempty"`
 }

@@ -132,7 +132,10 @@ func (v *View) startExecution(start ExecutionStarted) {
 	}
 	v.BaseSHA, v.FromSHA, v.TipSHA, v.Tree = start.Base, start.From, start.Tip, start.Tree
 	v.Deaths, v.TrialDeaths, v.OnTrial = 0, 0, false
-	v.Taken = nil
+	v.Taken, v.Result = nil, nil
+	if start.ResultSchema != nil {
+		v.ResultSchema = start.ResultSchema
+	}
 }
 
 func (v *View) applyWork(body Body) {

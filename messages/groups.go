@@ -1,6 +1,7 @@
 package messages
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -103,6 +104,8 @@ type Attempt struct {
 	TestsChanged bool `json:"tests_changed,omitempty"`
 	// CommitMessage is what it would land with.
 	CommitMessage string `json:"commit_message,omitempty"`
+	// Result is what it finished with.
+	Result json.RawMessage `json:"result,omitempty"`
 	// RankSum adds up the places that the judges gave it.
 	RankSum int `json:"rank_sum"`
 }

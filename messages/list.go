@@ -2,6 +2,7 @@ package messages
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -91,6 +92,8 @@ type TaskState struct {
 	Files  []string `json:"files,omitempty"`
 	// Summary is the start of the child's closing words.
 	Summary string `json:"summary,omitempty"`
+	// Result is what the child finished with, if the list has a schema.
+	Result json.RawMessage `json:"result,omitempty"`
 
 	// Commit is the one that landed it. It is empty if the branch already had all of its changes.
 	Commit        string `json:"commit,omitempty"`

@@ -65,4 +65,18 @@ type Attachment struct {
 	Name, Text string
 	// Image, if set, is the content of an image's file, in place of Text.
 	Image []byte `json:",omitempty"`
+	// File, if set, takes the place of both: the daemon finds out what it is, and whether the model may have it.
+	File *File `json:",omitempty"`
+}
+
+// MaxFileBytes bounds what a client reads of the files for one message.
+const MaxFileBytes = 32 << 20
+
+// File is one that the operator named or piped in, as it was saved.
+type File struct {
+	// Name is what the operator called it.
+	Name string
+	// Path is absolute, and Real is that with links followed. A pipe has neither.
+	Path, Real string
+	Data       []byte
 }

@@ -33,7 +33,7 @@ type View struct {
 	// Machine is set when the session is a machine's state, and ResultSchema when its result must fit one.
 	Machine      *MachineState   `json:"machine,omitempty"`
 	ResultSchema json.RawMessage `json:"result_schema,omitempty"`
-	// Result is the object that the model last finished with.
+	// Result is what the model finished the latest execution with.
 	Result json.RawMessage `json:"result,omitempty"`
 
 	Task          string `json:"task"`
@@ -157,6 +157,14 @@ type View struct {
 
 // Key names the session among all repositories, as ids are unique only within one.
 func (v *View) Key() string { return SessionKey(v.SessionID, v.RepoID) }
+
+// OwesResult says that the latest execution must end with a result that fits ResultSchema. A conversation owes none.
+func (v *View) OwesResult() bool { return len(v.ResultSchema) > 0 && !v.Conversation }
+
+// LacksResult says that it has given none. A machine has its own outcome for that, and a list's results are its tasks'.
+func (v *View) LacksResult() bool {
+	return v.OwesResult() && v.Result == nil && v.Machine == nil && v.List == nil
+}
 
 // Fate is what follows the status of a session whose work has not landed.
 func (v *View) Fate() string {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/troupe-agent/troupe/actors/capabilities/internal/manifest"
 	"github.com/troupe-agent/troupe/actors/capabilities/internal/upstream"
-	"github.com/troupe-agent/troupe/actors/capabilities/internal/value"
+	"github.com/troupe-agent/troupe/actors/internal/value"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/messages/textform"
 	"github.com/troupe-agent/troupe/supervisor"

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/troupe-agent/troupe/actors/capabilities/internal/manifest"
-	"github.com/troupe-agent/troupe/actors/capabilities/internal/value"
+	"github.com/troupe-agent/troupe/actors/internal/value"
 	"github.com/troupe-agent/troupe/messages"
 )
 

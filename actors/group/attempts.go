@@ -22,7 +22,11 @@ func (j job) attempt(ctx context.Context) (outcome mail.Outcome, err error) {
 	}
 	var children []launch.Child
 	for i, m := range seats {
-		children = append(children, j.child("c", i+1, messages.ModeRun, m, j.Group.Task))
+		child := j.child("c", i+1, messages.ModeRun, m, j.Group.Task)
+		if j.Group.Whole {
+			child.ResultSchema = j.Parent.ResultSchema
+		}
+		children = append(children, child)
 	}
 	views, err := j.runAll(ctx, children, 0)
 	if err != nil || j.Interrupt.Err() != nil {

@@ -116,6 +116,7 @@ func (f *follower) run(ctx context.Context) ([]messages.Body, error) {
 
 func (f *follower) launch(ctx context.Context, view *messages.View) (messages.View, error) {
 	child := f.child
+	child.ResultSchema = f.Parent.ResultSchema
 	switch {
 	case view.Live:
 	case view.Executions == 0:
@@ -177,6 +178,9 @@ func awaitsAnswer(child *messages.View) bool {
 func (f *follower) unfinished(child *messages.View) (move messages.TaskMoved, is bool) {
 	reason, how := *child.StopReason, strings.TrimSuffix(child.Status+": "+child.Detail, ": ")
 	f.task.Summary = oneLine(child.EndSummary)
+	if child.OwesResult() {
+		f.task.Result = child.Result
+	}
 	switch {
 	case awaitsAnswer(child):
 		move = movedFor(f.task, messages.ListWaiting, "", asked(child))

@@ -21,7 +21,7 @@ func (j job) rank(ctx context.Context, views []messages.View, judged bool) (mess
 	for _, view := range views {
 		ranking.Attempts = append(ranking.Attempts, messages.Attempt{
 			SessionID: view.SessionID, Model: view.Model, Status: view.Status, Gate: view.Gate, Usage: view.Usage,
-			TestsChanged: view.TestsChanged, CommitMessage: view.CommitMessage,
+			TestsChanged: view.TestsChanged, CommitMessage: view.CommitMessage, Result: view.Result,
 			Failed: view.ExitCode == nil || *view.ExitCode != messages.ExitOK, Unfinished: unfinished(view),
 			Finished: view.StopReason != nil && *view.StopReason == messages.EndFinishSession,
 		})

@@ -40,6 +40,7 @@ func (s step) windDown() move {
 		TestsChanged: s.View.TestsChanged,
 		Uncommitted:  s.tools.CommitsTurns && s.Tree.Failed,
 		Passed:       s.PassedTree == s.View.Tree && !s.Tree.Failed,
+		NoResult:     s.View.LacksResult(),
 	})
 	if s.tools.AutoMerges && s.endedByFinish(end.Reason) && end.ExitCode == messages.ExitOK && s.View.Unmerged && !s.busy.landed {
 		view := s.View

@@ -109,18 +109,23 @@ func (s step) finish(c call, arguments *tools.FinishSession) move {
 	if s.Talk.instructionsWait() {
 		return answer(c, tools.Result{Text: instructionsUnread})
 	}
-	if err := s.checkResult(arguments.Result); err != nil {
-		return answer(c, tools.Failed("Not finished: the result must fit the result schema: %s", messages.Headline(err.Error(), 500)))
+	result, err := s.fitResult(arguments.Result)
+	if err != nil && s.mayAskForResult() {
+		return handBackResult(c, err)
 	}
 	if s.tools.HandsBack {
 		return s.finishReply(c, arguments)
 	}
 	if !s.View.Traits().Commits {
-		return accept(c, messages.Stopping{Reason: messages.EndFinishSession, Summary: tools.Clip(arguments.Summary), Result: arguments.Result})
+		end := messages.Stopping{Reason: messages.EndFinishSession, Summary: tools.Clip(arguments.Summary), Result: result}
+		if s.View.Traits().Converses {
+			end.Reason = messages.EndAnswered
+		}
+		return accept(c, end)
 	}
 	staleGate := messages.Headline(arguments.StaleGate, 500)
 	end := messages.Stopping{
-		Reason: messages.EndFinishSession, Summary: tools.Clip(arguments.Summary), Result: arguments.Result,
+		Reason: messages.EndFinishSession, Summary: tools.Clip(arguments.Summary), Result: result,
 		CommitMessage: commitMessage(arguments.CommitMessage), Detail: s.verdictDetail(),
 	}
 	next, refusal, decided := s.judge(end, staleGate)
@@ -161,17 +166,21 @@ func (s step) finishPlanning(c call, arguments *tools.FinishPlanning) move {
 	if s.tools.HandsBack {
 		return yield(c, messages.Yielded{Reason: messages.EndFinishPlanning, Plan: arguments.PlanMarkdown})
 	}
-	return accept(c, messages.Stopping{Reason: messages.EndFinishPlanning, Summary: tools.Clip(arguments.Summary), Plan: arguments.PlanMarkdown})
+	result, err := s.fitResult(arguments.Result)
+	if err != nil && s.mayAskForResult() {
+		return handBackResult(c, err)
+	}
+	return accept(c, messages.Stopping{Reason: messages.EndFinishPlanning, Summary: tools.Clip(arguments.Summary), Plan: arguments.PlanMarkdown, Result: result})
 }
 
 // finishSilently takes a reply with no call as the end. In a plan session its text is the plan.
 func (s step) finishSilently() move {
-	end := messages.Stopping{Reason: messages.EndSilentFinish, Summary: tools.Clip(s.Closing)}
+	end := messages.Stopping{Reason: messages.EndSilentFinish, Summary: tools.Clip(s.Closing), Result: s.closingResult()}
 	reminder, owed := s.remindOfResult()
 	switch {
 	case s.View.Paused && s.Stop == nil:
 		return wait
-	case owed:
+	case owed && end.Result == nil:
 		return reminder
 	case s.tools.HandsBack:
 		return s.endReply()

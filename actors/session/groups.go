@@ -199,7 +199,7 @@ func (s step) endRanked() move {
 		return next
 	}
 	end := messages.Stopping{Reason: messages.EndChildrenRanked, Summary: "Joined the work of " + s.View.Ranking.Joined + ".", Detail: s.verdictDetail()}
-	end.CommitMessage = s.View.Ranking.Attempts[0].CommitMessage
+	end.CommitMessage, end.Result = s.View.Ranking.Attempts[0].CommitMessage, s.View.Ranking.Attempts[0].Result
 	return record(end)
 }
 

@@ -225,6 +225,8 @@ func maxTurns(s step) verdict {
 			setting = "--max-iters"
 		} else if s.tools.Borrows {
 			setting = "an explorer's limit"
+		} else if s.View.Options.MaxTurns == limit {
+			setting = "--max-turns"
 		}
 		return verdict{messages.EndMaxTurns, fmt.Sprintf("it used all of its %d turns (%s)", limit, setting)}
 	} else if s.tools.Borrows && s.View.Turn >= limit-2 {

@@ -29,7 +29,7 @@ func (s step) callOwed() (next move, owed bool) {
 	canFinish := !s.tools.HandsBack && slices.ContainsFunc(s.offered, func(tool provider.Tool) bool { return tools.Finishes(tool.Name) })
 	name, written := textcall.Find(s.Closing, s.offered, !canFinish)
 	switch reminders := s.Guards.Reminders; {
-	case !written && (reminders == 0 || !canFinish):
+	case !written && (reminders == 0 || !canFinish), s.closingResult() != nil:
 		return wait, false
 	case s.View.Paused && s.Stop == nil:
 		return wait, true

@@ -15,7 +15,7 @@ import (
 
 // viewVersion rises whenever the fold changes. A stored view of another version is
 // ignored, and folded again from the events.
-const viewVersion = 9
+const viewVersion = 10
 
 // ErrNotFound means that no session has the key.
 var ErrNotFound = errors.New("no such session")

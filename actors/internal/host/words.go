@@ -37,13 +37,17 @@ func (h *Host) Compose(words Words) (message *messages.Message, warnings []strin
 	if named.Text != "" {
 		text += "\n\n" + named.Text
 	}
-	files, images, err := attached(words.Attachments)
+	attachments, unread, err := h.opened(words.Attachments)
+	if err != nil {
+		return nil, nil, err
+	}
+	files, images, err := attached(attachments)
 	if err != nil {
 		return nil, nil, err
 	}
 	message = withImages(text+words.More+files, slices.Concat(named.Images, images))
 	message.Blocks[0].Text = h.Redact(message.Blocks[0].Text)
-	return message, append(warnings, named.Warnings...), nil
+	return message, slices.Concat(warnings, named.Warnings, unread), nil
 }
 
 // ImagesOf returns a message with only the images of the operator's words, or nil if they have none.

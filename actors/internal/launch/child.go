@@ -2,6 +2,7 @@ package launch
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 
 	"github.com/troupe-agent/troupe/actors/group/members"
@@ -25,6 +26,8 @@ type Child struct {
 	// Told follows its task, or its resume. Merge is a branch that the resume first merges into its work.
 	Told  []messages.Event
 	Merge string
+	// ResultSchema is set for an attempt at the whole of its parent's task, and for a task of a list.
+	ResultSchema json.RawMessage
 }
 
 // OnWorker says whether a child works on another machine. Judges and reviewers never do.
@@ -48,7 +51,9 @@ func StartChild(ctx context.Context, s *control.Sessions, parent *host.Host, chi
 		l.notes = append(l.notes, messages.Event{Body: messages.Granted{Offer: offer}})
 	}
 
-	command := &messages.Run{Task: child.Task}
+	l.start.ResultSchema = child.ResultSchema
+
+	command := &messages.Run{Task: child.Task, ResultSchema: child.ResultSchema}
 	if l.host.Profile.Commits {
 		command.Pins, l.attachments = child.Parent.Pins, l.taskImages(&child.Parent)
 	}

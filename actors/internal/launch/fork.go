@@ -64,7 +64,7 @@ func fork(ctx context.Context, s *control.Sessions, h *host.Host, id string, com
 	if err != nil {
 		return source, err
 	}
-	session := l.newSession(id, &messages.Run{Task: source.Task})
+	session := l.newSession(id, &messages.Run{Task: source.Task, ResultSchema: source.ResultSchema})
 	session.ForkedFrom, session.ForkedAtTurn, session.Usable = source.SessionID, turn, source.UsableTools
 	from, key := originOf(&then, then.TipSHA), messages.SessionKey(id, session.RepoID)
 	steered, err := l.direct(then, slices.DeleteFunc([]string{command.Task}, func(steer string) bool { return steer == "" })...)
@@ -76,7 +76,7 @@ func fork(ctx context.Context, s *control.Sessions, h *host.Host, id string, com
 		return source, err
 	}
 	past[0].Body = session
-	l.recast(past[0].Message)
+	l.recast(past[0].Message, l.resultSchema(&source))
 	if err := l.copyIn(ctx, key, past); err != nil {
 		return source, err
 	}

@@ -3,6 +3,7 @@ package launch
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"fmt"
 	"path"
 	"strings"
@@ -60,7 +61,6 @@ func (l *launch) systemPrompt(ctx context.Context, command *messages.Run) (syste
 	if len(h.Config.Harness.Metric.Command) > 0 {
 		facts.MetricGoal = h.Config.Harness.Metric.Goal
 	}
-	facts.Sections = append(facts.Sections, prompt.Section{Tag: "result_schema", About: "finish_session must have a result that fits this JSON Schema:", Text: string(command.ResultSchema)})
 	if h.Profile.ReachesOut {
 		if connected, _ := supervisor.Insist(ctx, l.Capabilities, &mail.HasCapabilities{Host: h}); connected { // it fails only when the launch does
 			usable = append(usable, tools.NameFindCapability)
@@ -73,7 +73,8 @@ func (l *launch) systemPrompt(ctx context.Context, command *messages.Run) (syste
 	if len(l.Ledger.Recent(h.RepoID(), 1)) > 0 {
 		usable = append(usable, tools.NameReadSession)
 	}
-	return messages.NewText(messages.RoleSystem, h.Redact(prompt.System(facts))), usable, err
+	text := prompt.WithResult(prompt.System(facts), facts.Mode, command.ResultSchema)
+	return messages.NewText(messages.RoleSystem, h.Redact(text)), usable, err
 }
 
 // readSubjects starts to read the latest commits' subjects, if the session commits and that is not begun.
@@ -212,10 +213,11 @@ func (l *launch) say(kind messages.MessageKind, text, more string) (messages.Eve
 	return said, err
 }
 
-// recast has the execution bring a prompt of its own, if the session's was written for a conversation and this is none, or the other way round.
-func (l *launch) recast(system *messages.Message) {
-	was := system.Text(messages.BlockText)
-	if is := prompt.Recast(was, l.host.Profile.Mode, l.start.Conversation); is != was {
+// recast has the execution bring a prompt of its own, if the session's was written for a conversation and this is none, or the other way round,
+// or for another schema.
+func (l *launch) recast(system *messages.Message, resultSchema json.RawMessage) {
+	was, mode := system.Text(messages.BlockText), l.host.Profile.Mode
+	if is := prompt.WithResult(prompt.Recast(was, mode, l.start.Conversation), mode, resultSchema); is != was {
 		l.system, l.start.Prompted = messages.NewText(messages.RoleSystem, is), true
 	}
 }

@@ -40,7 +40,7 @@ func Resume(ctx context.Context, s *control.Sessions, h *host.Host, command *mes
 	if strings.TrimSpace(command.Steer) != "" {
 		steers = []string{command.Steer}
 	}
-	if err := resumable(&view, h, len(steers) > 0 || command.Launcher.Interactive); err != nil {
+	if err := resumable(&view, h, len(steers) > 0 || command.Launcher.Interactive || asksForResult(&view, command)); err != nil {
 		return view, err
 	}
 	h = h.As(view.Mode, command.Options, host.ByOperator)
@@ -60,6 +60,9 @@ func Resume(ctx context.Context, s *control.Sessions, h *host.Host, command *mes
 		return view, err
 	}
 	defer l.close()
+	if err := l.takeSchema(command.SchemaFile); err != nil {
+		return view, err
+	}
 	if view.List != nil {
 		return l.resumeList(ctx, view, steers, command.Merge)
 	}
@@ -234,10 +237,10 @@ func (l *launch) recall(ctx context.Context, view *messages.View) []messages.Eve
 		return nil
 	}
 	if prompted[0].Message != nil {
-		l.recast(prompted[0].Message)
+		l.recast(prompted[0].Message, l.resultSchema(view))
 		return nil
 	}
-	l.system, _, _ = l.systemPrompt(ctx, &messages.Run{ResultSchema: view.ResultSchema}) // only a named skill can fail
+	l.system, _, _ = l.systemPrompt(ctx, &messages.Run{ResultSchema: l.resultSchema(view)}) // only a named skill can fail
 	l.start.Prompted = true
 	text := fmt.Sprintf("This session's conversation was pruned. Its task was:\n%s\n\nIt ended as %q. %s", view.Task, view.Status, view.EndSummary)
 	kind := messages.KindTask
@@ -261,6 +264,9 @@ func (l *launch) reminder(view *messages.View, merged string, moved bool) []mess
 		notice += " The operator is no longer in conversation with you, and may be away: work to the end, and call finish_session."
 	}
 	notice += l.fateOfWork(view)
+	if l.resultSchema(view) != nil {
+		notice += " End with a result that fits the result schema."
+	}
 	if moved || l.start.Isolation != view.Isolation || l.start.OwnTree != view.OwnTree && l.start.Isolation != string(sandbox.Full) {
 		notice += " The workspace is now " + l.host.Workspace() + "."
 	}

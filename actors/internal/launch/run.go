@@ -31,6 +31,13 @@ func Run(ctx context.Context, s *control.Sessions, h *host.Host, command *messag
 	case command.Fork != "":
 		return fork(ctx, s, h, id, command)
 	}
+	if command.SchemaFile != nil {
+		read, err := readSchema(h, command.SchemaFile)
+		if err != nil {
+			return messages.View{}, err
+		}
+		command.ResultSchema = read
+	}
 	command.Launcher.Interactive = command.Launcher.Interactive && len(command.Tasks) == 0
 	l, err := prepare(s, h, command.Launcher, command.Options, command.Options.Model)
 	if err != nil {
@@ -175,6 +182,9 @@ func (l *launch) firstMessages(ctx context.Context, command *messages.Run, sessi
 	}
 	if l.start.Conversation && directive.Name == messages.DirectiveShell {
 		steers, session.Task, l.start.Waits = []string{session.Task}, "!"+planned, true
+	}
+	if l.start.Waits && len(l.attachments) > 0 {
+		l.warn("nothing is attached, as there is no message for the model yet")
 	}
 	if !l.start.Waits {
 		task, err := l.say(messages.KindTask, session.Task, seed)

@@ -61,6 +61,9 @@ func (f *fitter) fault(format string, args ...any) {
 }
 
 func (f *fitter) value(given gjson.Result, schema *jsonschema.Schema, path string) string {
+	if schema.Type == "" {
+		return given.Raw
+	}
 	given = unquoted(given, schema)
 	switch has := typeOf(given); {
 	case schema.Type == "array" && has == "array":
@@ -99,7 +102,7 @@ func (f *fitter) object(object gjson.Result, schema *jsonschema.Schema, prefix s
 		case !member.Exists() && required:
 			f.fault("%s is missing", prefix+name)
 		case !member.Exists():
-		case !required && isEmpty(member.Result) && typeOf(member.Result) != property.Type:
+		case !required && property.Type != "" && isEmpty(member.Result) && typeOf(member.Result) != property.Type:
 		default:
 			fitted = append(fitted, strconv.Quote(name)+":"+f.value(member.Result, property, prefix+member.name))
 		}

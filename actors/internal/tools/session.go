@@ -48,8 +48,9 @@ func (c *FinishSession) summary() string { return "" }
 // FinishPlanning is the finish_planning tool.
 type FinishPlanning struct {
 	Call
-	Summary      string `json:"summary"`
-	PlanMarkdown string `json:"plan_markdown"`
+	Summary      string          `json:"summary"`
+	PlanMarkdown string          `json:"plan_markdown"`
+	Result       json.RawMessage `json:"result,omitempty" jsonschema:"-"`
 }
 
 func (c *FinishPlanning) summary() string { return "" }

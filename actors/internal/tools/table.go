@@ -15,14 +15,14 @@ const (
 	NameFindCapability = "find_capability"
 	nameExplore        = "explore"
 	nameFindTools      = "find_tools"
-	nameFinishPlanning = "finish_planning"
+	NameFinishPlanning = "finish_planning"
 	nameVerify         = "run_verify_command"
 	nameMetric         = "run_metric_command"
 	nameUpdateTask     = "update_task"
 )
 
 // Finishes says whether a tool ends the session.
-func Finishes(name string) bool { return name == NameFinish || name == nameFinishPlanning }
+func Finishes(name string) bool { return name == NameFinish || name == NameFinishPlanning }
 
 // ReadsTree says whether a tool speaks of the tree as it is, so that edits must be committed first.
 func ReadsTree(name string) bool {
@@ -168,11 +168,11 @@ var table = []*Tool{
 		description: "Ask the operator what only they can decide. They may be away for hours.",
 	}),
 	define[FinishSession](Tool{
-		Name: NameFinish, Owner: Session, offered: func(p Policy) bool { return !p.Plans && !p.Converses },
+		Name: NameFinish, Owner: Session, offered: func(p Policy) bool { return !p.Plans && (!p.Converses || p.ResultSchema != nil) },
 		description: "End the session once the task is done, or cannot be.",
 	}),
 	define[FinishPlanning](Tool{
-		Name: nameFinishPlanning, Owner: Session, offered: func(p Policy) bool { return p.Plans },
+		Name: NameFinishPlanning, Owner: Session, offered: func(p Policy) bool { return p.Plans },
 		description: "Hand in the plan, and end the session.",
 	}),
 }

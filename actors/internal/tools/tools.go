@@ -121,6 +121,8 @@ type Policy struct {
 	// Remote lists the MCP tools, and Loaded those that find_tools has found.
 	Remote []messages.RemoteTool
 	Loaded []string
+	// ResultSchema is set when the operator wants a result that fits it.
+	ResultSchema json.RawMessage
 
 	Rules rules.Set
 	// Enclosed says that permissions.allow_jailed holds. A Guest works for another machine, where it can have nothing saved.
@@ -135,6 +137,9 @@ func PolicyFor(view *messages.View, h *host.Host) Policy {
 	p.StartsChildren, p.Explores = p.StartsChildren && view.ParentID == nil, p.Explores && view.ParentID == nil
 	asks := p.OpensHosts || view.ParentID != nil && p.Edits && !view.Options.Cluster && h.Config.Sandbox.Network != "session"
 	p.Fetches = p.Fetches || asks && view.Launcher.Attended()
+	if view.OwesResult() && view.Machine == nil {
+		p.ResultSchema = view.ResultSchema
+	}
 	return p
 }
 
@@ -155,6 +160,9 @@ func (p Policy) wary() bool { return p.Queues || p.Wary && !p.Trusting }
 // own lists the tools of troupe's that are on offer.
 func (p Policy) own() (offered []*Tool) {
 	for _, tool := range table {
+		if Finishes(tool.Name) && p.ResultSchema != nil {
+			tool = tool.withResult(p.ResultSchema)
+		}
 		needsSession := tool.Owner == Session || tool.Owner == Library
 		if p.offers(tool) && (!p.Served || !needsSession) {
 			offered = append(offered, tool)

@@ -50,7 +50,7 @@ func (f *fitter) translate(given members, schema *jsonschema.Schema, prefix stri
 		taskStatus(given)
 	case f.tool == NameFinish && !given.get("summary").Exists():
 		f.put(given, "summary", given.takeAs("string", "result"))
-	case f.tool == nameFinishPlanning && !given.get("summary").Exists() && given.get("plan_markdown").Str != "":
+	case f.tool == NameFinishPlanning && !given.get("summary").Exists() && given.get("plan_markdown").Str != "":
 		given.set("summary", messages.Headline(strings.TrimLeft(given.get("plan_markdown").Str, "# \n"), 200))
 	}
 }

@@ -33,7 +33,7 @@ func flagLayer(o messages.Options) []config.Setting {
 	return slices.DeleteFunc([]config.Setting{
 		{Flag: "--max-usd", Key: "budget.max_usd", Value: pointedAt(o.MaxUSD)},
 		{Flag: "--max-tokens-fallback", Key: "budget.max_tokens_fallback", Value: pointedAt(o.MaxTokensFallback)},
-		{Flag: "--max-iters", Key: "harness.max_turns", Value: when(o.MaxTurns > 0, int64(o.MaxTurns))},
+		{Flag: "--max-turns", Key: "harness.max_turns", Value: when(o.MaxTurns != 0, int64(o.MaxTurns))},
 		{Flag: "--disable-sandbox", Key: "sandbox.isolation", Value: when(o.DisableSandbox, "none")},
 		{Flag: "--disable-sandbox", Key: "sandbox.network", Value: when(o.DisableSandbox, "auto")},
 		{Flag: "--disable-sandbox", Key: "sandbox.protect_git", Value: when(o.DisableSandbox, "auto")},

@@ -95,6 +95,7 @@ type Resumption struct {
 	Steer, Merge string
 	Include      bool
 	Attachments  []messages.Attachment
+	SchemaFile   *messages.File
 	// Options that are not set stay as recorded, the route among them. With Afresh, only the Scope does.
 	Options messages.Options
 	Afresh  bool
@@ -121,6 +122,7 @@ func (c *Client) NewResume(ctx context.Context, view *messages.View, with Resump
 		options = options.Over(view.Options)
 	}
 	request := &messages.Resume{Key: view.Key(), Options: options, Steer: with.Steer, Merge: with.Merge, Include: with.Include, Attachments: with.Attachments}
+	request.SchemaFile = with.SchemaFile
 	request.Caller, request.Launcher, err = c.describe(ctx, view.Checkout(), view.Mode, options, terms)
 	return Launch{Resume: request}, err
 }

@@ -14,9 +14,9 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/troupe-agent/troupe/actors/capabilities/internal/jq"
-	"github.com/troupe-agent/troupe/actors/capabilities/internal/schema"
-	"github.com/troupe-agent/troupe/actors/capabilities/internal/value"
 	"github.com/troupe-agent/troupe/actors/device/a2a/trust"
+	"github.com/troupe-agent/troupe/actors/internal/schema"
+	"github.com/troupe-agent/troupe/actors/internal/value"
 	"github.com/troupe-agent/troupe/persistence/config"
 	"github.com/troupe-agent/troupe/persistence/textfile"
 )

@@ -15,7 +15,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/troupe-agent/troupe/actors/capabilities/internal/value"
+	"github.com/troupe-agent/troupe/actors/internal/value"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/messages/spelling"
 )

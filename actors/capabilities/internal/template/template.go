@@ -10,7 +10,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/troupe-agent/troupe/actors/capabilities/internal/value"
+	"github.com/troupe-agent/troupe/actors/internal/value"
 	"github.com/troupe-agent/troupe/messages"
 )
 

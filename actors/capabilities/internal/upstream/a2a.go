@@ -15,8 +15,8 @@ import (
 	"github.com/a2aproject/a2a-go/v2/a2aclient"
 
 	"github.com/troupe-agent/troupe/actors/capabilities/internal/manifest"
-	"github.com/troupe-agent/troupe/actors/capabilities/internal/value"
 	"github.com/troupe-agent/troupe/actors/device/a2a/trust"
+	"github.com/troupe-agent/troupe/actors/internal/value"
 	"github.com/troupe-agent/troupe/persistence/config"
 	"github.com/troupe-agent/troupe/supervisor"
 )

@@ -13,7 +13,7 @@ import (
 
 	"github.com/troupe-agent/troupe/actors/capabilities/internal/manifest"
 	"github.com/troupe-agent/troupe/actors/capabilities/internal/template"
-	"github.com/troupe-agent/troupe/actors/capabilities/internal/value"
+	"github.com/troupe-agent/troupe/actors/internal/value"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/messages/clip"
 	"github.com/troupe-agent/troupe/messages/textform"

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/troupe-agent/troupe/actors/capabilities/internal/manifest"
-	"github.com/troupe-agent/troupe/actors/capabilities/internal/value"
+	"github.com/troupe-agent/troupe/actors/internal/value"
 	"github.com/troupe-agent/troupe/actors/mcp/mcpclient"
 	"github.com/troupe-agent/troupe/messages/textform"
 )

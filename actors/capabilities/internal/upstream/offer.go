@@ -11,7 +11,7 @@ import (
 	"unicode"
 
 	"github.com/troupe-agent/troupe/actors/capabilities/internal/manifest"
-	"github.com/troupe-agent/troupe/actors/capabilities/internal/schema"
+	"github.com/troupe-agent/troupe/actors/internal/schema"
 )
 
 // Offer is an MCP tool or an A2A skill, as its peer described it. It is stored.

@@ -72,6 +72,9 @@ func (f Flags) Resume(ctx context.Context, a *verb.App, view messages.View, with
 func (f Flags) Execute(ctx context.Context, a *verb.App, launch client.Launch) error {
 	if f.Detach {
 		report, err := a.LeaveBehind(launch)
+		if err == nil {
+			a.Executed = report.View
+		}
 		return verb.Done(err, "%s", report.View.SessionID)
 	}
 	signals := make(chan os.Signal, 4)

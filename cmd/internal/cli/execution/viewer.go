@@ -42,6 +42,8 @@ type viewer struct {
 	// signalled is set once a signal has stopped the run, and unread once its output has been given up on.
 	signalled, unread bool
 	alerts            sync.WaitGroup
+	// raw has the lines that are still to go to Events.
+	raw bytes.Buffer
 
 	dialogue
 	thread
@@ -67,7 +69,11 @@ func (v *viewer) watch(ctx context.Context) error {
 	defer v.stopListening()
 	defer v.withdraw()
 	defer v.eraseRunning()
-	feeds := v.Feeds(following, v.view.Key(), v.shownSeq)
+	after := v.shownSeq
+	if v.Events != nil && v.view.Executions == 1 {
+		after = 0 // the session's own start comes before that of its first execution
+	}
+	feeds := v.Feeds(following, v.view.Key(), after)
 	var ended <-chan struct{}
 	first := v.own // a conversation may have gone on to another execution by the time that this one's end is heard
 	if first != nil {
@@ -109,6 +115,12 @@ func (v *viewer) take(ctx context.Context, feed messages.Feed) {
 	for _, event := range feed.Events {
 		if v.over {
 			return // what follows belongs to a later execution
+		}
+		if v.Events != nil {
+			_ = render.JSON(&v.raw, event, false) // it came as JSON
+		}
+		if event.Seq <= v.shownSeq {
+			continue
 		}
 		v.shown.Event(event)
 		v.remember(event)
@@ -167,6 +179,10 @@ func (v *viewer) alert(ctx context.Context, event messages.Event) {
 
 // refresh brings the screen up to date. Output waits while a prompt is open.
 func (v *viewer) refresh(ctx context.Context) error {
+	if err := v.write(ctx, v.Events, bytes.Clone(v.raw.Bytes())); err != nil {
+		return err
+	}
+	v.raw.Reset()
 	wanted := v.wanted()
 	if v.asking == wanted && wanted != (subject{}) {
 		return nil
@@ -190,19 +206,23 @@ func (v *viewer) refresh(ctx context.Context) error {
 	return nil
 }
 
-// flush writes what is rendered. A reader that has stopped reading does not keep a signal from ending the run.
+// flush writes what is rendered.
 func (v *viewer) flush(ctx context.Context) error {
 	var text bytes.Buffer
 	if err := v.shown.Flush(&text); err != nil || v.unread {
 		return err
 	}
-	out := v.withRunning(text.Bytes())
-	if len(out) == 0 {
+	return v.write(ctx, v.Progress, v.withRunning(text.Bytes()))
+}
+
+// write does not let a reader that has stopped reading keep a signal from ending the run.
+func (v *viewer) write(ctx context.Context, to *os.File, out []byte) error {
+	if len(out) == 0 || v.unread {
 		return nil
 	}
 	written := make(chan error, 1)
 	go func() {
-		_, err := v.Progress.Write(out)
+		_, err := to.Write(out)
 		written <- err
 	}()
 	for {

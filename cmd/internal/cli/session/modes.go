@@ -26,12 +26,14 @@ type planCommand struct {
 func (c *planCommand) Take(words []string) { c.words = words }
 
 func (c *planCommand) Run(ctx context.Context, a *verb.App) error {
-	task, err := soleText(c.words, "run")
-	if err != nil {
-		return err
-	}
 	c.OnScreen = c.TUI
-	return c.start(ctx, a, &messages.Run{Mode: messages.ModePlan}, task)
+	return c.report(a, c.Flags, func() error {
+		task, err := soleText(c.words, "run")
+		if err != nil {
+			return err
+		}
+		return c.start(ctx, a, &messages.Run{Mode: messages.ModePlan}, task)
+	})
 }
 
 // soleText returns the one argument, if there is one, after an optional word that only repeats the verb.
@@ -56,7 +58,10 @@ func findPlan(ctx context.Context, a *verb.App, id string) (messages.View, error
 	return view, err
 }
 
-type planShowCommand struct{ verb.SessionArg }
+type planShowCommand struct {
+	JSON bool `long:"json" description:"Print the session as one object, with the plan's text"`
+	verb.SessionArg
+}
 
 func (c *planShowCommand) Run(ctx context.Context, a *verb.App) error {
 	view, err := findPlan(ctx, a, c.Args.ID)
@@ -67,7 +72,7 @@ func (c *planShowCommand) Run(ctx context.Context, a *verb.App) error {
 	if err != nil {
 		return err
 	}
-	return verb.Say("%s", strings.TrimRight(render.Plain(written), "\n"))
+	return verb.Show(c.JSON, outcome{View: view, Result: view.Result, Plan: written}, strings.TrimRight(render.Plain(written), "\n"))
 }
 
 type planEditCommand struct{ verb.SessionArg }
@@ -96,23 +101,31 @@ func (c *planEditCommand) Run(ctx context.Context, a *verb.App) error {
 type askCommand struct {
 	startFlags
 	Args struct {
-		Words []string `positional-arg-name:"QUESTION" description:"What to ask; @path attaches a file, and - reads stdin"`
+		Words []string `positional-arg-name:"QUESTION" description:"What to ask; @path attaches a file, as does a pipe. With -, it is read from stdin"`
 	} `positional-args:"yes"`
 }
 
 func (c *askCommand) Run(ctx context.Context, a *verb.App) error {
+	c.takesPipe = true
+	return c.report(a, c.Flags, func() error { return c.ask(ctx, a) })
+}
+
+func (c *askCommand) ask(ctx context.Context, a *verb.App) error {
 	question, err := soleText(c.Args.Words, "query")
 	if err != nil {
 		return err
 	}
-	if (question == nil || c.Interactive) && terminal.Present() && !c.Detach {
+	if (question == nil || c.Interactive) && terminal.Present() && !c.Detach && !c.forProgram() {
 		return c.converse(ctx, a, question)
 	}
-	if terminal.Is(os.Stdout) {
+	if terminal.Is(os.Stdout) || c.JSON || c.Events || c.Detach {
 		return c.start(ctx, a, &messages.Run{Mode: messages.ModeAsk}, question)
 	}
 	a.Progress = os.Stderr
 	err = c.start(ctx, a, &messages.Run{Mode: messages.ModeAsk}, question)
+	if a.Executed.OwesResult() {
+		return err // the result is the answer
+	}
 	if failed := verb.Say("%s", render.Plain(strings.TrimSpace(a.Executed.EndSummary))); failed != nil {
 		return failed
 	}

@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"errors"
+	"strings"
 
 	"github.com/troupe-agent/troupe/cmd/internal/cli/execution"
 	"github.com/troupe-agent/troupe/cmd/internal/cli/verb"
@@ -14,6 +15,7 @@ import (
 // startFlags are the flags of every verb that starts a session.
 type startFlags struct {
 	execution.Flags
+	scriptFlags
 	SessionID string   `long:"session-id" value-name:"ID" description:"Name the session yourself"`
 	From      string   `long:"from" value-name:"ID" description:"Start from another session's task, outcome, diff and plan; a plan needs no task"`
 	Pins      []string `long:"pin" value-name:"TEXT" unquote:"false" description:"An instruction that survives every compaction; repeatable"`
@@ -38,7 +40,7 @@ func (c *runCommand) Run(ctx context.Context, a *verb.App) error {
 	request := &messages.Run{Mode: messages.ModeRun, Standing: c.Standing, Decompose: c.Decompose, Options: messages.Options{DirtyTree: c.DirtyTree}}
 	request.Worktree, request.Parallel, request.Options.Cluster = c.Worktree, c.Parallel, c.Cluster
 	c.OnScreen = c.TUI
-	return c.start(ctx, a, request, c.Args.Task)
+	return c.report(a, c.Flags, func() error { return c.start(ctx, a, request, c.Args.Task) })
 }
 
 // start completes the request for a new session, and executes it.
@@ -48,11 +50,16 @@ func (f startFlags) start(ctx context.Context, a *verb.App, request *messages.Ru
 	}
 	request.SessionID, request.From, request.Pins, request.Skills = f.SessionID, f.From, f.Pins, f.Skills
 	request.Options = f.Options().Over(request.Options)
+	request.Options.MaxTurns = f.turns()
 	launch, err := a.NewRun(ctx, "", request, f.Terms())
 	if err != nil {
 		return err
 	}
-	if task != nil || request.From == "" {
+	hasTask := task != nil || request.From == ""
+	if request.SchemaFile, request.Attachments, err = f.inputs(hasTask && (task == nil || *task == "-")); err != nil {
+		return err
+	}
+	if hasTask {
 		if request.Task, err = verb.Task(ctx, task); err != nil {
 			return err
 		}
@@ -80,6 +87,7 @@ func askDirtyTree(ctx context.Context, problem *messages.Problem) (string, error
 
 type resumeCommand struct {
 	execution.Flags
+	scriptFlags
 	execution.ScreenFlag
 	Steer     string `long:"steer" value-name:"TEXT" unquote:"false" description:"Give the session this instruction first; - reads stdin"`
 	Merge     string `long:"merge" value-name:"BRANCH" description:"Merge this branch into the run's work first; conflicts become its first task"`
@@ -88,7 +96,12 @@ type resumeCommand struct {
 }
 
 func (c *resumeCommand) Run(ctx context.Context, a *verb.App) error {
-	steer, err := verb.Text(c.Steer)
+	c.OnScreen = c.TUI
+	return c.report(a, c.Flags, func() error { return c.resume(ctx, a) })
+}
+
+func (c *resumeCommand) resume(ctx context.Context, a *verb.App) error {
+	with, err := c.resumption()
 	if err != nil {
 		return err
 	}
@@ -96,15 +109,37 @@ func (c *resumeCommand) Run(ctx context.Context, a *verb.App) error {
 	if err != nil {
 		return err
 	}
-	c.OnScreen = c.TUI
-	converses := view.Conversation && terminal.Present() && !c.Detach && !c.Interactive
-	if converses && c.TUI && terminal.HasScreen() && c.Merge == "" && c.DirtyTree == "" {
+	if view.List != nil && len(c.Files) > 0 {
+		return messages.Refuse("%s is a task list, which takes --file only at its start; resume it without", view.SessionID)
+	}
+	converses := view.Conversation && terminal.Present() && !c.Detach && !c.Interactive && !c.forProgram()
+	talkTakesAll := c.Merge == "" && c.DirtyTree == "" && c.MaxTurns == nil && len(c.Files) == 0
+	if converses && c.TUI && terminal.HasScreen() && talkTakesAll {
 		talk := talkCommand{Resume: view.Key(), Flags: c.Flags.Flags, DisableSandbox: c.DisableSandbox}
-		talk.Args.Message = steer
+		talk.Args.Message = with.Steer
 		return talk.Run(ctx, a)
 	}
 	if converses {
 		c.Interactive, c.OnScreen = true, false
 	}
-	return c.Resume(ctx, a, view, client.Resumption{Steer: steer, Merge: c.Merge, Include: c.DirtyTree != "", Options: c.Options()})
+	return c.Resume(ctx, a, view, with)
+}
+
+func (c *resumeCommand) resumption() (with client.Resumption, err error) {
+	with = client.Resumption{Merge: c.Merge, Include: c.DirtyTree != "", Options: c.Options()}
+	with.Options.MaxTurns = c.turns()
+	if with.SchemaFile, with.Attachments, err = c.inputs(c.Steer == "-"); err != nil {
+		return with, err
+	}
+	if with.Steer, err = verb.Text(c.Steer); err != nil || len(with.Attachments) == 0 {
+		return with, err
+	}
+	if strings.TrimSpace(with.Steer) == "" {
+		with.Steer = "Take what is attached into account."
+	}
+	directive, _ := messages.ParseSteer(with.Steer)
+	if directive.Name != "" && directive.Name != messages.DirectiveNow || strings.TrimSpace(with.Steer) == messages.Undo {
+		return with, messages.Refuse("--file goes with words for the model, and this --steer is for troupe; leave one of them out")
+	}
+	return with, nil
 }

@@ -12,6 +12,7 @@ func Verbs() []verb.Verb {
 			Examples: []string{
 				`troupe run "fix the failing test in @calc_test.go"`,
 				`troupe run --auto-approve --max-usd 2 - < task.md`,
+				`troupe run --auto-approve --json --file ci.log "fix this failure" | jq -r .status`,
 				`id=$(troupe run --detach --auto-approve "port the parser")`,
 			},
 		},
@@ -32,8 +33,8 @@ func Verbs() []verb.Verb {
 		},
 		{
 			Name: "ask", Command: &askCommand{}, Summary: "Ask about the files here, without editing anything",
-			About:    "It needs no repository. On a terminal with no question it is a conversation. In a pipe, stdout has the answer alone.",
-			Examples: []string{`troupe ask "where is the retry limit set?"`, "troupe ask", `git diff | troupe ask - > review.txt`},
+			About:    "It needs no repository. On a terminal with no question it is a conversation. What is piped in is attached to the question. In a pipe, stdout has the answer alone.",
+			Examples: []string{`troupe ask "where is the retry limit set?"`, "troupe ask", `git diff | troupe ask "review this" > review.txt`},
 		},
 		{
 			Name: "resume", Command: &resumeCommand{}, Summary: "Continue a session that has ended",

@@ -23,6 +23,8 @@ type App struct {
 	// Progress is where a live conversation goes, and Executed how the last execution followed here was left.
 	Progress *os.File
 	Executed messages.View
+	// Events, if set, is where the events of an execution that is followed here go, one a line.
+	Events *os.File
 	// unhost ends the daemon that this process hosts, if it does.
 	unhost func()
 }

@@ -1,4 +1,4 @@
-// Package schema owns a capability's JSON Schemas: what one may hold, and checking values against it.
+// Package schema owns the JSON Schemas of capabilities and of sessions' results: what one may hold, and checking values against it.
 package schema
 
 import (
@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 
-	"github.com/troupe-agent/troupe/actors/capabilities/internal/value"
+	"github.com/troupe-agent/troupe/actors/internal/value"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/messages/textform"
 )

@@ -1,4 +1,4 @@
-// Package value owns JSON values as the runtime holds them: nil, bool, string, []any,
+// Package value owns JSON values as capabilities and schemas hold them: nil, bool, string, []any,
 // map[string]any, and json.Number, so that every digit survives.
 package value
 

@@ -1,0 +1,91 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/troupe-agent/troupe/cmd/internal/cli/verb"
+	"github.com/troupe-agent/troupe/cmd/internal/client"
+	"github.com/troupe-agent/troupe/messages"
+)
+
+// How long a pipe that nobody named may be silent: before its first byte, and after that.
+// Many programs start others with a pipe that they never write to or close.
+const (
+	patienceAtFirst = 5 * time.Second
+	patienceLater   = 15 * time.Second
+)
+
+// readStdin reads stdin, by way of from.
+func readStdin(from io.Reader) (*messages.File, error) {
+	data, err := client.ReadAll(from)
+	file := &messages.File{Name: "stdin", Data: data}
+	if info, failed := os.Stdin.Stat(); failed == nil && info.Mode().IsRegular() {
+		file.Real, _ = os.Readlink("/proc/self/fd/0") // where the system does not say, it is judged as a pipe is
+		file.Path = file.Real
+	}
+	return file, err
+}
+
+// readPiped returns what is piped in or redirected, or nil if that is nothing.
+func readPiped() (*messages.File, error) {
+	if !mayBringInput(os.Stdin) {
+		return nil, nil
+	}
+	pipe := &impatient{file: os.Stdin, patience: patienceAtFirst, later: patienceLater}
+	slow := time.AfterFunc(patienceAtFirst+time.Second, func() { fmt.Fprintln(os.Stderr, "reading stdin…") })
+	file, err := readStdin(pipe)
+	slow.Stop()
+	switch {
+	case err != nil:
+		return nil, err
+	case pipe.gaveUp && len(file.Data) == 0:
+		verb.Warn(fmt.Sprintf("stdin was silent for %v, so nothing from it is attached; pass `--file -` to wait for it, or `< /dev/null` not to wait at all", pipe.patience))
+	case pipe.gaveUp:
+		verb.Warn(fmt.Sprintf("stdin has been silent for %v, so only its first %d bytes are attached; pass `--file -` to wait for its end", pipe.patience, len(file.Data)))
+		file.Name = "stdin (only its start)"
+	}
+	if len(file.Data) == 0 {
+		return nil, nil
+	}
+	return file, nil
+}
+
+// mayBringInput is false for a terminal and /dev/null, and for the stdin that nohup leaves, which cannot be read.
+func mayBringInput(file *os.File) bool {
+	info, err := file.Stat()
+	if err != nil || info.Mode()&(os.ModeDevice|os.ModeDir) != 0 {
+		return false
+	}
+	flags, err := unix.FcntlInt(file.Fd(), unix.F_GETFL, 0)
+	return err == nil && flags&unix.O_ACCMODE != unix.O_WRONLY
+}
+
+// impatient ends a file that has been silent for too long. It leaves no read pending, to take what comes later from another.
+type impatient struct {
+	file            *os.File
+	patience, later time.Duration
+	gaveUp          bool
+}
+
+func (p *impatient) Read(into []byte) (int, error) {
+	for deadline := time.Now().Add(p.patience); ; {
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(p.file.Fd()), Events: unix.POLLIN}}, int(max(0, time.Until(deadline).Milliseconds())))
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return 0, err
+		case ready == 0:
+			p.gaveUp = true
+			return 0, io.EOF
+		default:
+			p.patience = p.later
+			return p.file.Read(into)
+		}
+	}
+}
