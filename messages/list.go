@@ -54,7 +54,7 @@ type Cause string
 const (
 	CauseConflict Cause = "conflict"
 	CauseGate     Cause = "gate"
-	// CauseRedBase is a gate that was red before the task, which is tried again once another has landed.
+	// CauseRedBase is a gate that was red before the task, which is tried again once another has landed, and at a resume.
 	CauseRedBase Cause = "red_base"
 	CauseReview  Cause = "review"
 	// CauseUnchanged is a child that finished with no change, and CauseUnfinished one that gave up or ran out of turns.
@@ -87,6 +87,8 @@ type TaskState struct {
 	// Mends counts the times that the merge queue sent it back, and Rejections those that reviewers did.
 	Mends      int `json:"mends,omitempty"`
 	Rejections int `json:"rejections,omitempty"`
+	// Crashes counts the times that its child ended as crashed, and was taken up again.
+	Crashes int `json:"crashes,omitempty"`
 	// Parked says that it waits with its child ended. Files are some that it changes, while it has yet to land.
 	Parked bool     `json:"parked,omitempty"`
 	Files  []string `json:"files,omitempty"`
@@ -205,6 +207,9 @@ func (v *View) applyList(event Event) {
 		if task := v.changeList().Find(body.ID); task != nil {
 			task.TaskState, task.Seq, task.MovedAt = body.TaskState, event.Seq, event.TS
 		}
+		if body.Cause == CauseRetired && body.Child != "" {
+			v.withdraw(body.Child)
+		}
 		v.Deaths, v.TrialDeaths, v.OnTrial = 0, 0, false
 	case TaskRetired:
 		if task := v.changeList().Find(body.ID); task != nil {
@@ -217,6 +222,15 @@ func (v *View) applyList(event Event) {
 	}
 	if slices.ContainsFunc(v.List.Tasks, func(task ListTask) bool { return task.TestsChanged }) {
 		v.OriginalsFailOn = v.Tree
+	}
+}
+
+// withdraw forgets what a child has asked.
+func (v *View) withdraw(child string) {
+	v.Questions = slices.DeleteFunc(slices.Clone(v.Questions), func(set QuestionSet) bool { return !set.Answered && strings.HasPrefix(set.ID, child+"/") })
+	v.ChildApprovals = slices.DeleteFunc(slices.Clone(v.ChildApprovals), func(asked Approval) bool { return strings.HasPrefix(asked.ID, child+"/") })
+	if v.HostApproval() == nil {
+		v.Approval = v.firstChildApproval()
 	}
 }
 
@@ -233,7 +247,11 @@ func (l *TaskList) add(listed TasksListed) {
 
 func (l *TaskList) reopen() {
 	for i, task := range l.Tasks {
-		if task.Status == ListSetAside && task.Cause.Resumable() {
+		switch {
+		case task.Status != ListSetAside:
+		case task.Cause == CauseRedBase:
+			l.Tasks[i].Status = ListMerging
+		case task.Cause.Resumable():
 			l.Tasks[i].Status, l.Tasks[i].Cause, l.Tasks[i].Reason = ListPending, "", ""
 		}
 	}

@@ -287,7 +287,8 @@ func (l *lease) command(request *wire.Command) (proto.Message, error) {
 		*order.Launcher = attended(guest.Launcher, *order.Launcher)
 	}
 	var err error
-	if stop := order.Stop; stop != nil {
+	// A task list also stops a child that waits for an answer, or has spent its share. Those are no operator's reasons.
+	if stop := order.Stop; stop != nil && stop.Reason != messages.EndPaused && stop.Reason != messages.EndBudgetExhausted {
 		stop.Key = guest.Key()
 		err = l.Sessions.Stop(l.life, stop)
 	} else {

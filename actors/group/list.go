@@ -174,7 +174,8 @@ func (l *list) decide(ctx context.Context) error {
 		if !due {
 			break
 		}
-		if l.failure = l.overBudget(l.Host.Config.Budget); l.failure != nil {
+		l.failure = l.overBudget(l.Host.Config.Budget)
+		if l.failure != nil {
 			break
 		}
 		if err := l.start(ctx, task); err != nil {

@@ -13,8 +13,12 @@ import (
 	"github.com/troupe-agent/troupe/persistence/git"
 )
 
-// maxTaskFiles bounds the files that a task's state names.
-const maxTaskFiles = 50
+const (
+	// maxTaskFiles bounds the files that a task's state names.
+	maxTaskFiles = 50
+	// maxCrashes bounds how often a child is taken up again after a crash, which may have been another's doing.
+	maxCrashes = 2
+)
 
 // follower takes a task's child through one execution and its review. Its Interrupt stops that child alone.
 type follower struct {
@@ -78,7 +82,8 @@ func (l *list) follow(ctx context.Context, task messages.ListTask) {
 // heed holds the list back for the shared budget, or for a trouble that keeps coming.
 func (l *list) heed(cause messages.Cause, failure *messages.Stopping) {
 	if cause == messages.CauseTrouble {
-		if l.troubles++; l.troubles < maxTroubles {
+		l.troubles++
+		if l.troubles < maxTroubles {
 			return
 		}
 	}
@@ -187,6 +192,9 @@ func (f *follower) unfinished(child *messages.View) (move messages.TaskMoved, is
 		move.Parked = true
 	case reason == messages.EndPaused, resumable(child) && (f.Interrupt.Err() != nil || child.EndedAt.Before(f.Parent.ExecutionAt)):
 		move = moved(f.task, messages.ListPending)
+	case reason == messages.EndCrashed && f.task.Crashes < maxCrashes:
+		f.task.Crashes++
+		move = moved(f.task, messages.ListPending)
 	case reason == messages.EndBudgetExhausted && f.child.Budget.Cap.ReachedBy(child.Usage):
 		move = setAside(f.task, messages.CauseBudget, "it spent the share of the budget that one task may (budget.task_share)")
 	case reason == messages.EndBudgetExhausted:
@@ -259,12 +267,14 @@ func (f *follower) reviewed(ctx context.Context, task messages.ListTask, child *
 		return []messages.Body{f.inTrouble(cut.Reason, "its review did not take place: "+cut.Detail)}, nil
 	}
 	settings, review := f.Host.Config.Review, outcome.Finished.Review
-	if review.Blocks = review.Blocks && settings.When == "finish"; !review.Blocks {
+	review.Blocks = review.Blocks && settings.When == "finish"
+	if !review.Blocks {
 		return []messages.Body{outcome.Finished, moved(task, messages.ListMerging)}, nil
 	}
 	var findings, blocks []string
 	for _, finding := range review.Findings {
-		if findings = append(findings, finding.String()); finding.Severity == "block" {
+		findings = append(findings, finding.String())
+		if finding.Severity == "block" {
 			blocks = append(blocks, finding.String())
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/troupe-agent/troupe/actors/internal/launch"
 	"github.com/troupe-agent/troupe/actors/internal/tools"
@@ -166,7 +167,8 @@ func (m *merger) certify(ctx context.Context, work git.Contribution, tree string
 	if !m.trusted() && original != "" {
 		m.task.TestsChanged = m.try(ctx, m.lender(), original, messages.Trial{Of: messages.TrialOriginalTests}).Word != messages.GateGreen
 	}
-	if m.task.Gate, word.Trial, word.Baseline = messages.GateGreen, nil, false; word.NoTests {
+	m.task.Gate, word.Trial, word.Baseline = messages.GateGreen, nil, false
+	if word.NoTests {
 		m.task.Gate = messages.GateNone
 	}
 	landed, err := m.land(ctx, tree)
@@ -224,27 +226,37 @@ func failed(gate messages.GateFinished) string {
 }
 
 // judgeRed deals with a child that could not make the gate green. That is not held against it if the gate was red before it began.
-func (m *merger) judgeRed(ctx context.Context, work git.Contribution) (bodies []messages.Body, err error) {
-	landed := slices.ContainsFunc(m.parent.List.Tasks, func(task messages.ListTask) bool { return task.Commit == work.Fork })
-	atTip := work.Fork == m.parent.TipSHA
-	if _, known := m.redBases[work.Fork]; !known && !landed && m.gated() {
-		base := m.try(ctx, &m.parent, work.ForkTree, messages.Trial{Of: messages.TrialMerge})
-		if base.Word == messages.GateUnverified {
-			return nil, fmt.Errorf("the gate could not be run: %s", base.Output)
-		}
-		if m.redBases[work.Fork] = isRed(base.Word); atTip {
-			base.Trial, base.Baseline = nil, true
-			bodies = append(bodies, base)
-		}
-	}
+func (m *merger) judgeRed(ctx context.Context, work git.Contribution) ([]messages.Body, error) {
 	reason := "the gate " + failed(m.lastGate())
-	switch {
-	case !m.redBases[work.Fork]:
-		return append(bodies, setAside(m.task, messages.CauseGate, reason+" on its work: "+m.task.Summary)), nil
-	case atTip || m.parent.Gate == messages.GateUnverified || isRed(m.parent.Gate):
-		return append(bodies, setAside(m.task, messages.CauseRedBase, reason+", as it was before the task began")), nil
+	if m.task.Cause != messages.CauseRedBase {
+		red, err := m.isRedAt(ctx, work.Fork, work.ForkTree)
+		if err != nil || !red {
+			return []messages.Body{setAside(m.task, messages.CauseGate, strings.TrimSuffix(reason+" on its work: "+m.task.Summary, ": "))}, err
+		}
 	}
-	return []messages.Body{m.sendBack(messages.CauseRedBase, "the gate was red before the task began, and another task has mended that", "")}, nil
+	red, err := m.isRedAt(ctx, m.parent.TipSHA, m.parent.Tree)
+	if err != nil || red {
+		return []messages.Body{setAside(m.task, messages.CauseRedBase, reason+", as it was before the task began")}, err
+	}
+	return []messages.Body{m.sendBack(messages.CauseRedBase, "the gate was red before the task began, and is green now", "")}, nil
+}
+
+// isRedAt tries a commit of the list's branch, once, unless a task landed it.
+func (m *merger) isRedAt(ctx context.Context, commit, tree string) (bool, error) {
+	landed := slices.ContainsFunc(m.parent.List.Tasks, func(task messages.ListTask) bool { return task.Commit == commit })
+	if red, known := m.redBases[commit]; known || landed || !m.gated() {
+		return red, nil
+	}
+	tried := m.try(ctx, &m.parent, tree, messages.Trial{Of: messages.TrialMerge})
+	if tried.Word == messages.GateUnverified {
+		return false, fmt.Errorf("the gate could not be run: %s", tried.Output)
+	}
+	m.redBases[commit] = isRed(tried.Word)
+	if commit == m.parent.TipSHA {
+		tried.Trial, tried.Baseline = nil, commit == m.parent.BaseSHA
+		m.Report(tried)
+	}
+	return m.redBases[commit], nil
 }
 
 // sendBack has the task's child mend it, unless it has had its tries.
@@ -269,7 +281,8 @@ func (m *merger) land(ctx context.Context, tree string) ([]messages.Body, error)
 	for _, file := range commit.Files[:min(len(commit.Files), maxCommitFiles)] {
 		committed.Files = append(committed.Files, messages.FileStat(file))
 	}
-	if m.task.Commit, m.task.CommitMessage = commit.SHA, m.Host.Redact(message); m.parent.PinnedGate != nil && !m.gated() {
+	m.task.Commit, m.task.CommitMessage = commit.SHA, m.Host.Redact(message)
+	if m.parent.PinnedGate != nil && !m.gated() {
 		m.task.Gate = messages.GateUnverified
 	}
 	return []messages.Body{committed, moved(m.task, messages.ListLanded)}, err

@@ -11,6 +11,9 @@ import (
 	"github.com/troupe-agent/troupe/persistence/config"
 )
 
+// minBacklog is the shortest merge queue that holds new tasks back.
+const minBacklog = 16
+
 // listState is the fold of a list's journal. Its methods do no I/O.
 type listState struct {
 	view  messages.View
@@ -84,7 +87,7 @@ func (s *listState) consequence(task messages.ListTask) (move messages.TaskMoved
 	case aside && task.Cause == messages.CauseParent && !orphaned:
 		return moved(task, messages.ListPending), true
 	case aside && task.Cause == messages.CauseRedBase && s.tipIsGreen():
-		return moved(task, messages.ListMerging), true
+		return movedFor(task, messages.ListMerging, task.Cause, task.Reason), true
 	}
 	return move, false
 }
@@ -95,6 +98,10 @@ func (s *listState) tipIsGreen() bool {
 }
 
 func (s *listState) nextToStart() (messages.ListTask, bool) {
+	// With a long queue, more work would land no sooner, and would only start from an older state.
+	if len(s.view.List.With(messages.ListMerging)) >= max(minBacklog, 2*s.view.List.Jobs) {
+		return messages.ListTask{}, false
+	}
 	for _, task := range s.view.List.Tasks {
 		ready := task.Status == messages.ListPending && !task.Retired
 		if ready && (task.After == "" || s.view.List.Find(task.After).Status == messages.ListLanded) && !s.contested(task) {

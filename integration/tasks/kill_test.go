@@ -18,32 +18,36 @@ import (
 
 var _ = Describe("a list whose daemon is killed", func() {
 	It("lands each task exactly once, and only green", func() {
-		const kills = 12
 		random := rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), 0))
 		proceed := make(chan struct{})
-		l := gated(scripts{"last": held(proceed, insists("last"))})
-		wanted := []string{"last"}
+		l := gated(scripts{})
+		var wanted []string
 		for i := range 8 {
 			wanted = append(wanted, fmt.Sprint("file", i))
 		}
 		all := slices.Concat(wanted, []string{"left", "right", "broken"})
-		for _, file := range all[1:] {
-			l.scripts[file] = insists(file)
+		for _, file := range all {
+			l.scripts[file] = held(proceed, insists(file))
 		}
 		run := l.run(4, strings.Join(all, "\n"))
 		Eventually(l.Model.Requests).ShouldNot(BeEmpty())
 
-		for range kills {
-			// The journal's length, and not the clock, picks the moment.
-			moment := l.Show("l").Seq + random.Int64N(16)
-			before := l.Await("l", func(view messages.View) bool { return view.Seq >= moment || onlyLastIsLeft(view.List) })
-			Expect(syscall.Kill(*l.Daemon().PID, syscall.SIGKILL)).To(Succeed())
-			l.Await("l", func(view messages.View) bool { return view.Restarts > before.Restarts })
+		const most = 15
+		for view, kills := l.Show("l"), 0; view.Live && kills < most; kills++ {
+			if pid := l.Daemon().PID; pid != nil {
+				Expect(syscall.Kill(*pid, syscall.SIGKILL)).To(Succeed())
+			}
+			if kills == 0 {
+				close(proceed)
+			}
+			// The journal's length, and not the clock, picks the next moment.
+			restarts, moment := view.Restarts, view.Seq+3+random.Int64N(12)
+			view = l.Await("l", func(now messages.View) bool { return !now.Live || now.Restarts > restarts && now.Seq >= moment })
 		}
-		close(proceed)
 		run.Exits(messages.ExitGate)
 
 		view := l.Await("l", world.Ended)
+		Expect(view.Restarts).To(BeNumerically(">", 0))
 		Expect(l.subjects()).To(And(HaveLen(len(wanted)+1), ContainElements(wanted)))
 		Expect(view.Commits).To(Equal(len(wanted) + 1))
 		Expect(l.Git("rev-parse", "troupe/l")).To(Equal(view.TipSHA))
@@ -54,10 +58,6 @@ var _ = Describe("a list whose daemon is killed", func() {
 		l.isGreenThroughout()
 	})
 })
-
-func onlyLastIsLeft(tasks *messages.TaskList) bool {
-	return len(tasks.With(messages.ListLanded))+len(tasks.With(messages.ListSetAside)) == len(tasks.Tasks)-1
-}
 
 // insists makes a file, and makes it again if a kill hid what became of the call.
 func insists(file string) scripted.Script {

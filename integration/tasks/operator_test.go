@@ -101,6 +101,22 @@ var _ = Describe("a list and its operator", func() {
 		Expect(l.task("t2")).To(isSetAside(messages.CauseRetired, "retired"))
 	})
 
+	It("starts with a thousand long tasks, and stops after those at work when asked to", func() {
+		proceed := make(chan struct{})
+		l, text := gated(scripts{"a0": held(proceed, makes("a0"))}), ""
+		for i := range messages.MaxListTasks {
+			text += fmt.Sprintf("- [ ] a%d\n  %s\n", i, strings.Repeat("detail ", 140))
+		}
+		run := l.run(1, text)
+		l.awaitTask("t1", messages.ListWorking)
+		l.Troupe("steer", "l", "/task one more").Refuses("1000 tasks at most")
+		l.OK("stop", "l", "--after-turn")
+		close(proceed)
+		run.Exits(messages.ExitStopped)
+		Expect(l.subjects()).To(Equal([]string{"a0"}))
+		Expect(l.Show("l").Children).To(HaveLen(1))
+	})
+
 	It("is stopped, and resumed with the same children", func() {
 		proceed := make(chan struct{})
 		l := gated(scripts{"b": func(ctx context.Context, r scripted.Request) scripted.Reply {

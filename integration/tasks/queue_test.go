@@ -115,6 +115,20 @@ var _ = Describe("the merge queue", func() {
 		l.isGreenThroughout()
 	})
 
+	It("lands nothing while the gate stays red, and takes the tasks up once the user has mended it", func() {
+		l := gated(scripts{})
+		l.Write("broken", "\n")
+		l.Commit()
+		l.run(1, "a\n").Exits(messages.ExitGate)
+		Expect(l.task("t1")).To(isSetAside(messages.CauseRedBase, "before the task"))
+		l.Git("switch", "-q", "troupe/l")
+		l.Git("rm", "-q", "broken")
+		l.Commit()
+		l.Git("switch", "-q", "main")
+		l.OK("resume", "l")
+		Expect(l.files("troupe/l")).To(ConsistOf("README.md", "a"))
+	})
+
 	It("does not call a list passed that no gate has seen", func() {
 		l := newList(scripts{"again": makes("a")})
 		l.scripts["a"] = l.when(makes("a"), allStarted)

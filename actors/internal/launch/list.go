@@ -16,8 +16,8 @@ import (
 // checkList refuses a list that cannot be worked through.
 func checkList(command *messages.Run) error {
 	switch {
-	case !command.Mode.Traits().Commits || command.Parallel != "" || command.Fork != "" || command.Standing != "":
-		return messages.Refuse("a task list is a run of its own, with no --parallel or --standing")
+	case !command.Mode.Traits().Commits || command.Parallel != "" || command.Fork != "" || command.Standing != "" || len(command.ResultSchema) > 0:
+		return messages.Refuse("a task list has no turns of its own, so it takes no --parallel, --standing or --output-schema")
 	case len(command.Tasks) > messages.MaxListTasks:
 		return messages.Refuse("the list has %d tasks; split it into lists of %d at most", len(command.Tasks), messages.MaxListTasks)
 	case command.Jobs < 1 || command.Jobs > messages.MaxJobs:

@@ -2,7 +2,6 @@ package cluster_test
 
 import (
 	"context"
-	"fmt"
 	"strings"
 	"sync"
 
@@ -37,6 +36,7 @@ var _ = Describe("run --tasks --cluster", func() {
 		c.Troupe("run", "--session-id", "l", "--tasks", "tasks.md", "--jobs", "3", "--cluster", "--auto-approve").Exits(messages.ExitGate)
 		Expect(strings.Fields(c.Git("show", "troupe/l:README.md"))).To(ConsistOf("hello", "one", "two"))
 		Expect(c.Show("l").List.Find("t3").Status).To(Equal(messages.ListWaiting))
+		Expect(c.Show("l-t3").Detail).To(ContainSubstring("waits for an answer"))
 		c.OK("answer", "l", "blue")
 		c.OK("resume", "l")
 		Expect(c.Show("l").Status).To(Equal("passed"))
@@ -49,6 +49,6 @@ var _ = Describe("run --tasks --cluster", func() {
 		c.Write("tasks.md", "one\ntwo\nthree\nfour\n")
 		c.Troupe("run", "--session-id", "l", "--tasks", "tasks.md", "--jobs", "1", "--cluster", "--auto-approve", "--max-usd", "1.95").Exits(messages.ExitBudget)
 		Expect(c.Show("l").List.Tasks[0]).To(And(HaveField("Cause", messages.CauseBudget), HaveField("Usage.CostUSD", BeNumerically("<", 0.65))))
-		Expect(len(w.Model.Requests())).To(BeNumerically("<=", 21), fmt.Sprint(c.Show("l").List))
+		Expect(len(w.Model.Requests())).To(BeNumerically("<=", 21))
 	})
 })
