@@ -237,6 +237,8 @@ type Merge struct {
 	Method  string
 	Into    string
 	Message string
+	// Tasks, if there are any, are the only ones of a list to land, by id or number.
+	Tasks []string `json:",omitempty"`
 	// NoVerify lands a certified run as another tree without trying that.
 	NoVerify bool
 	// RunConfig, if set, is the config with the run's own files and preset, under which a trial runs.
@@ -264,11 +266,13 @@ type Landing struct {
 	// Tried says that the gate was run on the tree that landed, as that is not the run's.
 	Tried bool     `json:"tried"`
 	Notes []string `json:"notes"`
+	// Tasks are those of a list that were merged, when others are left.
+	Tasks []string `json:"tasks,omitempty"`
 }
 
 // Event is the record of the landing.
 func (l Landing) Event() Merged {
-	return Merged{Into: l.Into, SHA: l.SHA, Method: l.Method, Before: l.Before}
+	return Merged{Into: l.Into, SHA: l.SHA, Method: l.Method, Before: l.Before, Tasks: l.Tasks}
 }
 
 // Undo is the steer that takes back the operator's last message, and the edits since. A Resume with it does only that.

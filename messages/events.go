@@ -353,6 +353,8 @@ type Merged struct {
 	Before string `json:"before,omitempty"`
 	// Child is the attempt that was landed for the session's group, when the operator chose one.
 	Child string `json:"child,omitempty"`
+	// Tasks are those of a list that were merged, when others are left.
+	Tasks []string `json:"tasks,omitempty"`
 }
 
 // Discarded records that the session's edits were taken out of the checkout.

@@ -98,7 +98,7 @@ func (v *View) applyLife(event Event) {
 		}
 		v.changeQuestions(func(set *QuestionSet) { set.Blocking = false })
 	case Merged:
-		v.Unmerged, v.MergedInto, v.LandedChild, v.Discarded = false, body.Into, body.Child, false
+		v.applyMerged(body)
 	case Discarded:
 		v.Unmerged, v.Discarded = false, true
 	}

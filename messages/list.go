@@ -144,6 +144,8 @@ type ListTask struct {
 	After string `json:"after,omitempty"`
 	TaskState
 	Retired bool `json:"retired,omitempty"`
+	// MergedInto is the branch that `sessions merge` has taken it to.
+	MergedInto string `json:"merged_into,omitempty"`
 	// Usage is its child's and its reviewers'.
 	Usage Usage `json:"usage"`
 	// Seq is the event that last moved it, and so orders the tasks that landed.

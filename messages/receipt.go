@@ -119,7 +119,7 @@ func (r *Receipt) Apply(event Event) {
 			r.Environment = append(slices.Clip(r.execution.Environment), Fact{Label: "afterwards", Value: body.Text})
 		}
 	case Merged:
-		r.merged = ReceiptMerge{Into: body.Into, SHA: body.SHA, At: event.TS, Method: body.Method, Before: body.Before}
+		r.addMerge(body, event)
 	case GroupFinished:
 		if body.Review != nil {
 			r.Review.Panels = append(r.Review.Panels, *body.Review)
@@ -213,4 +213,11 @@ func Alterations(altered []Alteration) string {
 		parts = append(parts, fmt.Sprintf("and altered %d more", len(altered)-named))
 	}
 	return strings.Join(parts, ", ")
+}
+
+// addMerge passes over the merge of a part of a list, as a receipt is about all of the work.
+func (r *Receipt) addMerge(merged Merged, event Event) {
+	if len(merged.Tasks) == 0 {
+		r.merged = ReceiptMerge{Into: merged.Into, SHA: merged.SHA, At: event.TS, Method: merged.Method, Before: merged.Before}
+	}
 }

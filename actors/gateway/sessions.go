@@ -14,6 +14,7 @@ import (
 	"github.com/troupe-agent/troupe/actors/internal/tools"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/messages/clip"
+	"github.com/troupe-agent/troupe/messages/transcript"
 	"github.com/troupe-agent/troupe/supervisor"
 )
 
@@ -46,6 +47,7 @@ type shown struct {
 	Commits    int                 `json:"commits"`
 	Usage      messages.Usage      `json:"usage"`
 	Approval   *messages.Approval  `json:"approval"`
+	Digest     *transcript.Digest  `json:"digest,omitempty"`
 }
 
 func rowOf(v *messages.View) row {
@@ -62,7 +64,21 @@ func describe(v *messages.View) (tools.Result, error) {
 	if v.Approval != nil {
 		whole.Approval = &messages.Approval{ID: v.Approval.ID, CallID: v.Approval.CallID, Prompt: short(v.Approval.Prompt)}
 	}
+	whole.Digest = shortDigest(v)
 	return asJSON(whole)
+}
+
+// shortDigest is a list's digest, with as many rows as leave the whole uncut.
+func shortDigest(v *messages.View) *transcript.Digest {
+	const longest = 30_000
+	digest := transcript.DigestOf(v, func(usage messages.Usage) string { return usage.Dollars(4) })
+	for rows := messages.MaxListTasks; digest != nil && rows > 0; digest = digest.Cut(rows) {
+		if encoded, _ := json.Marshal(digest); len(encoded) <= longest { // it is only text and numbers
+			break
+		}
+		rows /= 2
+	}
+	return digest
 }
 
 func asJSON(value any) (tools.Result, error) {

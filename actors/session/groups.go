@@ -313,7 +313,7 @@ func (g runGroup) staysOpen(outcome mail.Outcome) bool {
 	return g.group.Whole && outcome.Failure.Reason == messages.EndBudgetExhausted
 }
 
-// endedByFinish says that the work's author called it finished: this session's model, or the attempt that was joined.
+// endedByFinish says that the work's author called it finished: this session's model, the attempt that was joined, or each task's child.
 func (s step) endedByFinish(reason messages.EndReason) bool {
 	if reason == messages.EndChildrenRanked {
 		return s.View.Ranking.Attempts[0].Finished

@@ -33,6 +33,7 @@ var benchmarks = []benchmark{
 	{"cache", cache},
 	{"search", search},
 	{"children", children},
+	{"tasks", tasks},
 	{"jail", jail},
 	{"container", inContainer},
 	{"mcp", mcpServers},

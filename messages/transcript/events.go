@@ -57,7 +57,7 @@ func noteOf(body messages.Body) Entry {
 	case messages.Undone:
 		return Entry{Tone: ToneAlert, Text: joined(": ", "undone", headline(body.Text))}
 	case messages.Merged:
-		return Entry{Tone: ToneGood, Text: fmt.Sprintf("merged into %s as %s", body.Into, Short(body.SHA))}
+		return Entry{Tone: ToneGood, Text: fmt.Sprintf("%s into %s as %s", joined(" ", "merged", strings.Join(body.Tasks, ", ")), body.Into, Short(body.SHA))}
 	case messages.Discarded:
 		return Entry{Text: "discarded"}
 	}

@@ -61,6 +61,7 @@ func (f *Fold) Take(events ...messages.Event) Change {
 		f.takeWork(event)
 		f.takeOwnCommand(event)
 		f.takeGroup(event)
+		f.takeList(event)
 		f.takeLife(event)
 		if note := noteOf(event.Body); note.Text != "" {
 			f.add(event, note)

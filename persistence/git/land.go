@@ -71,6 +71,9 @@ func (l *landing) plan(ctx context.Context, since revision, final string) (commi
 	if l.Method != "tasks" {
 		return []planned{whole}, nil
 	}
+	if len(l.picked) > 0 && len(l.Steps) > 0 {
+		return l.picked, nil
+	}
 	last := l.treeOf(l.into)
 	for _, step := range l.Steps {
 		found, err := resolve(ctx, l.git, step.Commit)

@@ -19,6 +19,8 @@ type MergeOptions struct {
 	Message string
 	// Steps, under "tasks", cut the branch into one commit each. The last is its tip.
 	Steps []Step
+	// Only, unless it is nil, has the only commits of the branch to land. A later merge lands the others.
+	Only []string
 	// Shown is the run whose edits this checkout shows, if one does: the run that lands, or its parent.
 	Shown *Start
 	// Replaces is the attempt of a sibling that the parent joined, which this one is to take the place of.
@@ -46,6 +48,8 @@ type Merged struct {
 	// Commit is where Into now is, and Before where it was, if it moved.
 	Commit, Before, Into string
 	AlreadyMerged        bool
+	// Partial says that Only left some of the branch's commits out.
+	Partial bool
 	// Tree is the one that landed.
 	Tree  string
 	Notes []string
@@ -62,7 +66,9 @@ type landing struct {
 	tip, into revision
 	// created says that into is where a new branch is to start.
 	created bool
-	notes   []string
+	// picked are the commits to make, when they are chosen one by one.
+	picked []planned
+	notes  []string
 }
 
 // Merge lands a run's branch. A checkout that is on the target ends up on the new
@@ -169,7 +175,12 @@ func (l *landing) land(ctx context.Context) (Merged, error) {
 		already.Notes, err = l.takenBack(ctx)
 		return already, err
 	}
-	tree, err := l.resultTree(ctx, since)
+	chosen, err := l.pick(ctx, since, before)
+	if err != nil {
+		return Merged{}, err
+	}
+	already.Partial = chosen != nil && chosen.partial
+	tree, err := l.resultTree(ctx, since, chosen)
 	if err != nil || tree == l.treeOf(l.into) {
 		return already, err
 	}
@@ -183,10 +194,10 @@ func (l *landing) land(ctx context.Context) (Merged, error) {
 			return Merged{}, err
 		}
 	}
-	if err := l.moveUsersRef(ctx, l.ref, before, result.sha, landedNote(l.Branch)+l.tip.sha); err != nil {
+	if err := l.moveUsersRef(ctx, l.ref, before, result.sha, l.note(chosen)); err != nil {
 		return Merged{}, err
 	}
-	return Merged{Commit: result.sha, Before: l.into.sha, Into: l.Into, Tree: result.tree, Notes: l.notes}, nil
+	return Merged{Commit: result.sha, Before: l.into.sha, Into: l.Into, Partial: already.Partial, Tree: result.tree, Notes: l.notes}, nil
 }
 
 // takenBack looks at what has become of work that landed before. It fails when the target has none of it left.
@@ -217,7 +228,10 @@ func (l *landing) takenBack(ctx context.Context) (notes []string, err error) {
 		"`git revert` that commit to have them again", named(paths))
 }
 
-func (l *landing) resultTree(ctx context.Context, since revision) (string, error) {
+func (l *landing) resultTree(ctx context.Context, since revision, chosen *picking) (string, error) {
+	if chosen != nil {
+		return l.applyPicks(ctx, chosen.commits)
+	}
 	if l.Method == "ff_only" {
 		ahead, err := l.isAncestor(ctx, l.into.sha, l.tip.sha)
 		if err == nil && !ahead && !l.continuesCopy(since) {

@@ -17,6 +17,7 @@ import (
 )
 
 func merge(ctx context.Context, s *control.Sessions, h *host.Host, command *messages.Merge) (messages.Landing, error) {
+	command = throughList(s, command)
 	wanted, giveUp := context.WithCancel(ctx)
 	defer giveUp()
 	progress := h.Watched(ctx, command.Watcher, giveUp)

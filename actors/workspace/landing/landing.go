@@ -62,6 +62,13 @@ func (m Merge) Land(ctx, wanted context.Context) (messages.Landing, error) {
 		return landing, err
 	}
 	options := m.options(landing.Method)
+	tasks, err := m.chosen()
+	if err == nil && view.List != nil {
+		err = m.cutList(ctx, repo, tasks, &options)
+	}
+	if err != nil {
+		return landing, err
+	}
 	if m.Unattended {
 		if m.without, err = m.prepareUnattended(ctx, repo, &options); err != nil {
 			return landing, err
@@ -69,21 +76,32 @@ func (m Merge) Land(ctx, wanted context.Context) (messages.Landing, error) {
 	}
 	merged, tried, err := m.tryAndMerge(ctx, wanted, repo, options)
 	if errors.Is(err, git.ErrConflict) {
-		text := fmt.Sprintf("%v; have the run resolve them with %s, or run `git merge %s` in a clean checkout", err, resumeCommand(view, options.Into), view.Branch)
-		if view.IsMachine() {
-			text = fmt.Sprintf("%v; run `git merge %s` in a clean checkout, and resolve them there", err, view.Branch)
-		}
-		err = &messages.Problem{Code: messages.CodeConflict, Text: text, Exit: messages.ExitUnfinished}
+		err = m.conflict(err, options.Into)
 	}
 	if err != nil {
 		return landing, err
 	}
 	landing.Into, landing.SHA, landing.Before = cmp.Or(merged.Into, "HEAD"), merged.Commit, merged.Before
 	landing.AlreadyMerged, landing.Tried = merged.AlreadyMerged, tried
-	landing.Notes = append(landing.Notes, m.alterations(ctx, repo)...)
+	if merged.Partial {
+		landing.Tasks = idsOf(tasks)
+	}
+	landing.Notes = append(landing.Notes, m.alterations(ctx, repo, tasks)...)
 	landing.Notes = append(landing.Notes, merged.Notes...)
 	landing.Notes = append(landing.Notes, m.caveats(ctx, repo, merged, tried)...)
 	return landing, nil
+}
+
+func (m Merge) conflict(cause error, into string) error {
+	view := m.View
+	text := fmt.Sprintf("%v; have the run resolve them with %s, or run `git merge %s` in a clean checkout", cause, resumeCommand(view, into), view.Branch)
+	switch {
+	case view.IsMachine():
+		text = fmt.Sprintf("%v; run `git merge %s` in a clean checkout, and resolve them there", cause, view.Branch)
+	case len(m.Tasks) > 0:
+		text = fmt.Sprintf("%v; %s", cause, chooseMore)
+	}
+	return &messages.Problem{Code: messages.CodeConflict, Text: text, Exit: messages.ExitUnfinished}
 }
 
 func (m Merge) options(method string) git.MergeOptions {
@@ -143,7 +161,10 @@ func resumeCommand(view *messages.View, into string) string {
 	return fmt.Sprintf("`troupe resume %s --merge %s`", view.SessionID, cmp.Or(into, "HEAD"))
 }
 
-func (m Merge) alterations(ctx context.Context, repo *git.Repo) []string {
+func (m Merge) alterations(ctx context.Context, repo *git.Repo, tasks []messages.ListTask) []string {
+	if len(m.Tasks) > 0 {
+		return listNotes(tasks)
+	}
 	altered, _ := evidence.Altered(ctx, repo, m.View, m.View.TipSHA) // the merge has read the branch
 	switch {
 	case len(altered) == 0:

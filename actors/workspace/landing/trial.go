@@ -100,6 +100,9 @@ func (m Merge) try(ctx context.Context, untried git.UntriedError) error {
 		text = fmt.Sprintf("the gate %s on the tree that %s would get, so nothing was changed; mend it on %s, or land it all the same with --no-verify",
 			verdict, untried.Into, m.View.Branch)
 	}
+	if len(m.Tasks) > 0 {
+		text = fmt.Sprintf("the gate %s on the tree that %s would get with these tasks, so nothing was changed; %s", verdict, untried.Into, chooseMore)
+	}
 	if len(m.without) > 0 {
 		text = fmt.Sprintf("the gate %s on the tree that %s would get, which lacks the untracked %s; commit what it needs, then run `troupe sessions merge %s`",
 			verdict, untried.Into, messages.SomeOf(m.without), m.View.SessionID)

@@ -218,6 +218,9 @@ func (t *painter) paintEnd(end transcript.Entry) {
 		return
 	}
 	t.say(end.Markdown)
+	if digest := render.DigestOf(&t.view); digest != nil { // as an indented block, which no task's text can end
+		t.say("    " + strings.ReplaceAll(render.Digest(render.Style{}, digest), "\n", "\n    "))
+	}
 	line := end.Title + " · " + render.Spend(t.view.Usage) + "."
 	if end.Text != "" {
 		line += " " + strings.TrimSuffix(end.Text, ".") + "."

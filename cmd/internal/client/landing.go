@@ -8,7 +8,7 @@ import (
 	"github.com/troupe-agent/troupe/persistence/git"
 )
 
-// Merge lands an ended run. Of the request, only Method, Into, Message and NoVerify are read, and each may be empty.
+// Merge lands an ended run. Of the request, only Method, Into, Message, Tasks and NoVerify are read, and each may be empty.
 // progress is told how a trial goes. Ending ctx stops one, with nothing moved.
 func (c *Client) Merge(ctx context.Context, view *messages.View, request *messages.Merge, progress func(text string, step bool)) (landing messages.Landing, err error) {
 	if request.Caller, err = c.landingCaller(ctx, view); err != nil {

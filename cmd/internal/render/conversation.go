@@ -149,9 +149,11 @@ func (c *Conversation) Event(event messages.Event) {
 		c.paintDelta(delta)
 	}
 	for _, entry := range change.Entries {
-		if entry.IsStep() {
+		switch {
+		case c.View.List != nil && c.paintOfList(entry):
+		case entry.IsStep():
 			c.paintStep(entry)
-		} else {
+		default:
 			c.paintEntry(entry)
 		}
 	}

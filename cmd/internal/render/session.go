@@ -25,7 +25,7 @@ func Facts(style Style, pairs ...string) string {
 }
 
 func startBlock(style Style, view *messages.View, start messages.ExecutionStarted) string {
-	pairs := []string{"model", Line(start.Model), "workspace", Line(view.Workspace), "branch", view.Branch, "sandbox", start.Isolation}
+	pairs := []string{"model", Line(start.Model), "workspace", Line(workspace(view)), "branch", view.Branch, "sandbox", start.Isolation}
 	for _, fact := range start.Environment {
 		pairs = append(pairs, fact.Label, Line(fact.Value))
 	}
@@ -33,6 +33,14 @@ func startBlock(style Style, view *messages.View, start messages.ExecutionStarte
 		pairs = append(pairs, "gate", gateCommand(start.Gate))
 	}
 	return style.Bold("troupe "+string(view.Mode)+" "+view.SessionID) + "\n" + Facts(style, pairs...)
+}
+
+// workspace is where a session works. A list has no files of its own.
+func workspace(view *messages.View) string {
+	if view.List != nil {
+		return view.Checkout()
+	}
+	return view.Workspace
 }
 
 func gateCommand(gate *messages.Gate) string {
@@ -111,11 +119,14 @@ func Session(style Style, view *messages.View, now time.Time) string {
 		"restarts", restarts,
 		"gate", gate,
 		"refused", Line(view.Hosts.RefusedNames()),
-		"workspace", Line(view.Workspace),
+		"workspace", Line(workspace(view)),
 		"changes", changes(view),
 		"tasks", progress(view.Tasks),
 		"pins", Line(messages.Headline(strings.Join(view.Pins, " | "), lineRunes)),
 	)
+	if view.List != nil {
+		return text + "\n" + Digest(style, DigestOf(view))
+	}
 	for _, child := range view.ChildRows {
 		text += "\n" + Child(style, child)
 	}
@@ -182,11 +193,13 @@ func Sessions(w io.Writer, views []messages.View, now time.Time, where bool) err
 			status += " · " + cell(outage.Brief())
 		}
 		status += view.Fate()
-		if len(view.Children) > 0 {
+		if view.List != nil {
+			status += fmt.Sprintf(" · landed: %d of %d", len(view.List.With(messages.ListLanded)), len(view.List.Tasks))
+		} else if len(view.Children) > 0 {
 			status += fmt.Sprintf(" · children: %d", len(view.Children))
 		}
 		task := messages.Headline(cmp.Or(view.ContinuedTask, view.Task), taskRunes)
-		row(view.SessionID, status, fmt.Sprint(view.Turn), Cost(view.Usage), span(now.Sub(view.UpdatedAt))+" ago", cell(view.Workspace), cell(task))
+		row(view.SessionID, status, fmt.Sprint(view.Turn), Cost(view.Usage), span(now.Sub(view.UpdatedAt))+" ago", cell(workspace(view)), cell(task))
 	}
 	return table.Flush()
 }

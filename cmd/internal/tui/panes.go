@@ -120,6 +120,9 @@ func taskCount(tasks []messages.Task) string {
 // plans draws the task graph and the pins.
 func (s *session) plans(width int) []string {
 	lines := taskGraph(s.pen, s.view.Tasks, width, true)
+	if s.view.List != nil {
+		lines = s.digest(width, true)
+	}
 	if len(lines) == 0 {
 		lines = s.pen.Wrap(s.pen.Dim, "There are no tasks. /task TEXT queues one.", width)
 	}

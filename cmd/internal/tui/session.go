@@ -95,6 +95,9 @@ type session struct {
 
 func newSession(a *app, view messages.View) *session {
 	s := &session{app: a, followed: followed{view: view}, files: paths{dir: view.Checkout()}}
+	if view.List != nil {
+		s.tab = tabTasks
+	}
 	s.life, s.end = context.WithCancel(a.ctx)
 	s.composer = a.draft(view.Key())
 	s.composer.complete = s.complete

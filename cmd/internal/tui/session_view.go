@@ -61,6 +61,8 @@ func (s *session) tabLabel(t tab, width int) string {
 	switch {
 	case t == tabDiff:
 		return "Diff"
+	case t == tabTasks && s.view.List != nil:
+		return "Tasks " + listCount(s.view.List)
 	case t == tabTasks && len(s.view.Tasks) > 0:
 		return "Tasks " + taskCount(s.view.Tasks)
 	case t == tabTasks:
@@ -183,6 +185,9 @@ func (s *session) sidebar(width int) (lines []string) {
 		if view.PinnedGate != nil {
 			fact("", pen.Dim.Text(strings.Join(view.PinnedGate.Command, " ")))
 		}
+	}
+	if view.List != nil {
+		return append(append(lines, ""), s.digest(width, false)...)
 	}
 	if len(view.Tasks) > 0 {
 		lines = append(append(lines, "", s.heading("tasks "+taskCount(view.Tasks))), taskGraph(pen, view.Tasks, width, false)...)

@@ -125,10 +125,11 @@ func (s *server) stop(w http.ResponseWriter, r *http.Request, view *messages.Vie
 
 func (s *server) merge(w http.ResponseWriter, r *http.Request, view *messages.View) error {
 	var body struct {
-		Method   string `json:"method"`
-		Into     string `json:"into"`
-		Message  string `json:"message"`
-		NoVerify bool   `json:"no_verify"`
+		Method   string   `json:"method"`
+		Into     string   `json:"into"`
+		Message  string   `json:"message"`
+		NoVerify bool     `json:"no_verify"`
+		Tasks    []string `json:"tasks"`
 	}
 	if err := decode(r, &body); err != nil {
 		return err
@@ -136,7 +137,7 @@ func (s *server) merge(w http.ResponseWriter, r *http.Request, view *messages.Vi
 	if err := oneOf("method", body.Method, "tasks", "squash", "merge", "ff_only"); err != nil {
 		return err
 	}
-	request := &messages.Merge{Method: body.Method, Into: strings.TrimSpace(body.Into), Message: body.Message, NoVerify: body.NoVerify}
+	request := &messages.Merge{Method: body.Method, Into: strings.TrimSpace(body.Into), Message: body.Message, NoVerify: body.NoVerify, Tasks: body.Tasks}
 	landing, err := s.daemon.Merge(r.Context(), view, request, func(string, bool) {}) // the session's stream shows the trial
 	s.overview.expire()
 	return reply(w, landing, err)

@@ -12,6 +12,7 @@ import (
 	"github.com/troupe-agent/troupe/cmd/internal/client"
 	"github.com/troupe-agent/troupe/cmd/internal/render"
 	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/messages/transcript"
 )
 
 const (
@@ -136,17 +137,18 @@ func (s *server) streamJournal(w http.ResponseWriter, r *http.Request, view *mes
 // pageUpdate is what a page needs to bring a session up to date. An entry replaces any with its seq.
 type pageUpdate struct {
 	page
-	Session *messages.View `json:"session,omitempty"`
-	Row     row            `json:"row,omitzero"`
-	Spend   string         `json:"spend,omitempty"`
-	Budget  float64        `json:"budget,omitempty"`
+	Session *messages.View     `json:"session,omitempty"`
+	Row     row                `json:"row,omitzero"`
+	Spend   string             `json:"spend,omitempty"`
+	Digest  *transcript.Digest `json:"digest,omitempty"`
+	Budget  float64            `json:"budget,omitempty"`
 	// Void discards the reply that was streaming, and Deltas add to it.
 	Void   bool             `json:"void"`
 	Deltas []messages.Delta `json:"deltas,omitempty"`
 }
 
 func (u *pageUpdate) describe(view messages.View) {
-	u.Row, u.Spend = rowOf(&view), render.Spend(view.Usage)
+	u.Row, u.Spend, u.Digest = rowOf(&view), render.Spend(view.Usage), render.DigestOf(&view)
 	view.Task, view.ContinuedTask = "", "" // they may be long, and the conversation has them
 	u.Session = &view
 }

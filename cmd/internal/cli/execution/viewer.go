@@ -314,6 +314,9 @@ func (v *viewer) conclude() error {
 	if v.step {
 		return nil
 	}
+	if digest := render.DigestOf(&v.view); digest != nil && !v.unread {
+		fmt.Fprintln(v.Progress, "\n"+render.Digest(v.Style, digest))
+	}
 	if v.view.Detail != "" {
 		fmt.Fprintln(os.Stderr, "troupe: "+render.Line(v.view.Detail))
 	}

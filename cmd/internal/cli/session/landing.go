@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/troupe-agent/troupe/cmd/internal/cli/verb"
 	"github.com/troupe-agent/troupe/cmd/internal/render"
@@ -12,11 +13,12 @@ import (
 )
 
 type mergeCommand struct {
-	Method   string `long:"method" choice:"tasks" choice:"squash" choice:"merge" choice:"ff_only" description:"How to land it; by default git.merge_method"`
-	Into     string `long:"into" value-name:"BRANCH" description:"Land on this branch, and not the one that the run started from; it is created if need be"`
-	Message  string `short:"m" long:"message" unquote:"false" description:"The commit message"`
-	NoVerify bool   `long:"no-verify" description:"Land without running the gate on the merged tree"`
-	JSON     bool   `long:"json" description:"Print the result as one object"`
+	Method   string   `long:"method" choice:"tasks" choice:"squash" choice:"merge" choice:"ff_only" description:"How to land it; by default git.merge_method"`
+	Into     string   `long:"into" value-name:"BRANCH" description:"Land on this branch, and not the one that the run started from; it is created if need be"`
+	Message  string   `short:"m" long:"message" unquote:"false" description:"The commit message"`
+	Tasks    []string `long:"task" value-name:"ID" description:"Of a list, land only this task, such as t3, or these, as in t3,t5; repeatable"`
+	NoVerify bool     `long:"no-verify" description:"Land without running the gate on the merged tree"`
+	JSON     bool     `long:"json" description:"Print the result as one object"`
 	verb.SessionArg
 }
 
@@ -35,7 +37,11 @@ func (c *mergeCommand) Run(ctx context.Context, a *verb.App) error {
 	wanted, stop := verb.UntilStopped(ctx)
 	defer stop()
 	context.AfterFunc(wanted, stop)
-	landing, err := a.Merge(wanted, &view, &messages.Merge{Method: c.Method, Into: c.Into, Message: c.Message, NoVerify: c.NoVerify}, verb.PrintStep)
+	request := &messages.Merge{Method: c.Method, Into: c.Into, Message: c.Message, NoVerify: c.NoVerify}
+	for _, ids := range c.Tasks {
+		request.Tasks = append(request.Tasks, strings.Split(ids, ",")...)
+	}
+	landing, err := a.Merge(wanted, &view, request, verb.PrintStep)
 	if problem, known := errors.AsType[*messages.Problem](err); known && problem.Output != "" {
 		verb.PrintFailure(problem.Output)
 	}
@@ -46,10 +52,18 @@ func (c *mergeCommand) Run(ctx context.Context, a *verb.App) error {
 		return verb.PrintJSON(landing)
 	}
 	verb.Warn(landing.Notes...)
-	if landing.AlreadyMerged {
-		return verb.Say("%s already has the work of %s", render.Line(landing.Into), view.SessionID)
+	return sayLanded(landing)
+}
+
+func sayLanded(landing messages.Landing) error {
+	what, rest := landing.SessionID, ""
+	if len(landing.Tasks) > 0 {
+		what, rest = strings.Join(landing.Tasks, ", ")+" of "+what, "; `troupe sessions merge "+what+"` lands the rest"
 	}
-	return verb.Say("merged %s into %s as %s", view.SessionID, render.Line(landing.Into), transcript.Short(landing.SHA))
+	if landing.AlreadyMerged {
+		return verb.Say("%s already has the work of %s%s", render.Line(landing.Into), what, rest)
+	}
+	return verb.Say("merged %s into %s as %s%s", what, render.Line(landing.Into), transcript.Short(landing.SHA), rest)
 }
 
 type discardCommand struct {

@@ -25,10 +25,11 @@ type startFlags struct {
 type runCommand struct {
 	startFlags
 	execution.ScreenFlag
+	listFlags
 	Standing  string `long:"standing" value-name:"GOAL" unquote:"false" description:"A goal to return to whenever all else is done, until you retire it or a limit ends the run"`
 	Worktree  bool   `long:"worktree" description:"Work in a checkout of its own at HEAD, leaving yours free"`
 	Parallel  string `long:"parallel" value-name:"SPEC" description:"Have children attempt the task, and keep the best: a count, or a list such as reviewer,provider/model"`
-	Cluster   bool   `long:"cluster" description:"Place the children of --parallel on the cluster's workers"`
+	Cluster   bool   `long:"cluster" description:"Place the children of --parallel or --tasks on the cluster's workers"`
 	Decompose bool   `long:"decompose" description:"Have the model lay out a task graph before it edits"`
 	DirtyTree string `long:"dirty-tree" choice:"stash" choice:"include" description:"What to do with your uncommitted changes, over git.dirty_tree"`
 	Args      struct {
@@ -40,6 +41,9 @@ func (c *runCommand) Run(ctx context.Context, a *verb.App) error {
 	request := &messages.Run{Mode: messages.ModeRun, Standing: c.Standing, Decompose: c.Decompose, Options: messages.Options{DirtyTree: c.DirtyTree}}
 	request.Worktree, request.Parallel, request.Options.Cluster = c.Worktree, c.Parallel, c.Cluster
 	c.OnScreen = c.TUI
+	if c.Tasks != nil || c.Jobs != nil {
+		return c.report(a, c.Flags, func() error { return c.startList(ctx, a, request) })
+	}
 	return c.report(a, c.Flags, func() error { return c.start(ctx, a, request, c.Args.Task) })
 }
 

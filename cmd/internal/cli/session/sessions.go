@@ -69,7 +69,11 @@ func (c *showCommand) Run(ctx context.Context, a *verb.App) error {
 	if instance != nil {
 		return machine.ShowStatus(ctx, a, *instance, c.JSON)
 	}
-	return verb.Show(c.JSON, view, render.Session(a.Style, &view, time.Now()))
+	whole := struct {
+		messages.View
+		Digest *transcript.Digest `json:"digest,omitempty"`
+	}{view, render.DigestOf(&view)}
+	return verb.Show(c.JSON, whole, render.Session(a.Style, &view, time.Now()))
 }
 
 type graphCommand struct {
@@ -81,6 +85,9 @@ func (c *graphCommand) Run(ctx context.Context, a *verb.App) error {
 	view, err := a.Find(ctx, messages.Show{ID: c.Args.ID, Mode: messages.ModeRun})
 	if err != nil {
 		return err
+	}
+	if view.List != nil {
+		return verb.Show(c.JSON, view.List.Tasks, render.Digest(a.Style, render.DigestOf(&view)))
 	}
 	return verb.Show(c.JSON, view.Tasks, render.Graph(a.Style, view.Tasks))
 }

@@ -13,6 +13,7 @@ func Verbs() []verb.Verb {
 				`troupe run "fix the failing test in @calc_test.go"`,
 				`troupe run --auto-approve --max-usd 2 - < task.md`,
 				`troupe run --auto-approve --json --file ci.log "fix this failure" | jq -r .status`,
+				`troupe run --auto-approve --tasks TODO.md --jobs 4`,
 				`id=$(troupe run --detach --auto-approve "port the parser")`,
 			},
 		},
@@ -70,7 +71,7 @@ func Verbs() []verb.Verb {
 		{
 			Name: "sessions merge", Command: &mergeCommand{}, Summary: "Land a run on the branch that it started from",
 			About:    "Afterwards the checkout is clean and on the new commit. A conflict moves nothing and exits with 1. A child lands in the place of the attempt that its parent joined.",
-			Examples: []string{"troupe sessions merge", "troupe sessions merge calm-mime --method merge --into release"},
+			Examples: []string{"troupe sessions merge", "troupe sessions merge calm-mime --method merge --into release", "troupe sessions merge calm-mime --task t3,t5"},
 		},
 		{
 			Name: "sessions adopt", Command: &adoptCommand{}, Summary: "Give this repository the sessions, config and memory of another",

@@ -1,6 +1,7 @@
 import { api, explain, sessionPath } from "./api.js";
 import { fileBoxes, lines, stat } from "./diff.js";
-import { folding, h, plain } from "./dom.js";
+import { digestOf } from "./digest.js";
+import { folding, h, patch, plain } from "./dom.js";
 import { toast } from "./forms.js";
 import { markdown } from "./markdown.js";
 
@@ -61,7 +62,9 @@ export function conversation(key) {
   const list = h("div", { class: "entries" });
   const streaming = { thinking: h("p", { class: "verbatim muted" }), text: h("p", { class: "verbatim" }) };
   const earlier = h("button", { type: "button", class: "earlier", hidden: true, onclick: pageBack }, "Show earlier turns");
-  const content = h("div", { class: "conversation" }, earlier, list, h("div", { class: "draft" }, streaming.thinking, streaming.text));
+  const draft = h("div", { class: "draft" }, streaming.thinking, streaming.text);
+  const digest = h("div", { class: "digest", hidden: true });
+  const content = h("div", { class: "conversation" }, earlier, list, draft, digest);
   const element = h("div", { class: "scroll", role: "region", tabindex: 0, "aria-label": "Conversation" }, content);
 
   // Only the reader's scrolling up ends the following: the content also grows between a scroll and its event.
@@ -134,6 +137,10 @@ export function conversation(key) {
         lastSeq = Math.max(lastSeq, entry.seq);
       }
       if (following && drawn.size > maxEntries) dropBefore([...drawn.keys()].sort((a, b) => b - a)[maxEntries / 2] ?? firstSeq);
+      if (update.digest && update.session) {
+        digest.hidden = false;
+        patch(digest, digestOf(update.digest, update.session.repo_id));
+      }
       if (update.void) for (const part of Object.values(streaming)) part.replaceChildren();
       for (const { kind, text } of update.deltas ?? []) streaming[kind === "thinking" ? kind : "text"].append(plain(text));
     },

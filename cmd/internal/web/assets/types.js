@@ -10,8 +10,10 @@
  * @typedef {{seq: number, kind: "turn" | "user" | "reply" | "step" | "note" | "end", tone?: string, title?: string, subject?: string,
  *   outcome?: string, text?: string, body?: Markdown[], thinking?: string, arguments?: string, files?: FileDiff[], open?: boolean,
  *   live?: boolean}} Entry
+ * @typedef {{id: string, title: string, child?: string, facts?: string, notes?: string[], commands?: string[]}} DigestRow
+ * @typedef {{tally: string, cost: string, sections: {name: string, title: string, tone: string, rows: DigestRow[]}[]}} Digest
  * @typedef {{first_seq: number, entries: Entry[]}} Stretch
- * @typedef {Stretch & {session?: Session, row?: Row, spend?: string, budget?: number, void: boolean,
+ * @typedef {Stretch & {session?: Session, row?: Row, spend?: string, budget?: number, digest?: Digest, void: boolean,
  *   deltas?: {kind: string, text: string}[]}} Update
  *
  * @typedef {{key: string, session_id: string, mode: string, title: string, project: string, model: string, live: boolean, status: string,
