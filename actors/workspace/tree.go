@@ -18,7 +18,7 @@ func (w *workspace) openOwnTree(own *tree.Tree) error {
 	if w.tree != nil && (w.viewEnded == nil || !isClosed(w.viewEnded)) {
 		return nil
 	}
-	policy := files.Policy{Root: w.Host.Workspace(), Alias: own.Checkout, Umask: w.Host.Umask(), Hidden: w.Host.HiddenInTree()}
+	policy := files.Policy{Root: w.Host.Workspace(), Alias: own.Checkout, Umask: w.Host.Umask(), Hidden: w.Host.HiddenIn(w.Host.Workspace())}
 	if !w.Host.Profile.Edits {
 		policy.ReadOnly = []string{policy.Root}
 	}

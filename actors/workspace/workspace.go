@@ -103,7 +103,7 @@ func (w *workspace) use(tool func() (tools.Result, error)) (tools.Result, error)
 	}
 	if w.tree == nil {
 		at := w.Host.Location
-		policy := files.Policy{Root: at.Checkout, Umask: w.Host.Umask(), Hidden: w.Host.Hidden(), Secrets: w.Host.Withheld(w.ctx)}
+		policy := files.Policy{Root: at.Checkout, Umask: w.Host.Umask(), Hidden: w.Host.HiddenIn(at.Checkout), Secrets: w.Host.Withheld(w.ctx)}
 		if !w.Host.Profile.Edits {
 			policy.ReadOnly = []string{at.Checkout}
 		} else if at.GitDir != "" {

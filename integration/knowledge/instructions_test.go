@@ -138,7 +138,7 @@ var _ = Describe("imports", func() {
 		Expect(string(lastRequest(w).Body)).To(And(ContainSubstring("A-RULE"), Not(MatchRegexp(canary+"|API_KEY|refs/heads"))))
 	}, Entry("in a plain run"), Entry("in a worktree", "--worktree"))
 
-	It("of the user's own file may leave its directory, but for keys, and a repository's file cannot borrow that", func() {
+	DescribeTable("of the user's own file may leave its directory, but for keys, and a repository's file cannot borrow that", func(flags ...string) {
 		w := world.New()
 		w.Write(w.Home+"/dotfiles/agents.md", "OWN-RULE @beside.md @near.md @~/notes/far.md @config.toml @~/.netrc @"+w.Path("team.md"))
 		link(w, w.Home+"/dotfiles/agents.md", w.Home+"/.config/troupe/AGENTS.md")
@@ -151,8 +151,18 @@ var _ = Describe("imports", func() {
 		w.Write("AGENTS.md", "TOP-RULE")
 		w.Commit()
 		w.Script(finish)
-		w.Run().Exits(0)
+		w.Run(flags...).Exits(0)
 		Expect(lastRequest(w).System).To(And(
 			MatchRegexp("(?s)OWN-RULE.*BESIDE-RULE.*NEAR-RULE.*FAR-RULE.*TEAM-RULE.*TOP-RULE"), Not(MatchRegexp(canary+"|base_url"))))
-	})
+	}, Entry("in a plain run"), Entry("in a worktree", "--worktree"))
 })
+
+var _ = DescribeTable("a hidden file that git tracks is neither attached nor read in a worktree", func(settings ...string) {
+	w := world.New()
+	w.Write("hidden/notes.md", canary)
+	w.Write("open.md", "OPEN-TEXT")
+	w.Commit()
+	w.Serve(scripted.Turns(read("hidden/notes.md"), finish), append(settings, `sandbox.hide_paths = ["`+w.Path("hidden")+`"]`)...)
+	w.OK("run", "--auto-approve", "--worktree", "see @open.md and @hidden/notes.md")
+	Expect(string(lastRequest(w).Body)).To(And(ContainSubstring("OPEN-TEXT"), Not(ContainSubstring(canary))))
+}, Entry("that troupe fills"), Entry("that git fills", `git.control = "model"`))

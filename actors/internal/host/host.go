@@ -138,6 +138,27 @@ func (h *Host) Hidden() []string {
 	return slices.Concat([]string{h.Dirs.State, h.Dirs.Config}, h.HidePaths(), h.Profile.Barred.Paths, h.Profile.Barred.copies)
 }
 
+// HiddenIn is Hidden, with the same places in a copy of the user's checkout at root.
+func (h *Host) HiddenIn(root string) []string {
+	hidden, checkouts := h.Hidden(), []string{h.Origin().Location.Checkout}
+	if h.tree != nil && h.tree.Checkout != checkouts[0] {
+		checkouts = append(checkouts, h.tree.Checkout)
+	}
+	for _, checkout := range checkouts {
+		if checkout == root {
+			continue
+		}
+		for _, path := range h.Hidden() {
+			for _, spelling := range []string{path, realDir(path)} {
+				if inside, found := strings.CutPrefix(spelling, realDir(checkout)+"/"); found {
+					hidden = append(hidden, filepath.Join(root, inside))
+				}
+			}
+		}
+	}
+	return hidden
+}
+
 // HidePaths are those of sandbox.hide_paths, and where they have moved to with a repository.
 func (h *Host) HidePaths() []string { return h.followed(h.Config.Sandbox.HidePaths) }
 

@@ -3,26 +3,23 @@ package host
 import (
 	"context"
 	"path/filepath"
-	"strings"
 
 	"github.com/troupe-agent/troupe/actors/internal/project"
 	"github.com/troupe-agent/troupe/sandbox"
 )
 
-// Project is where the session's instructions and skills are read from.
-func (h *Host) Project(ctx context.Context) project.Checkout {
-	checkout := project.Checkout{Root: h.Location.Checkout, Hidden: h.Hidden()}
-	if origin := realDir(h.Origin().Location.Checkout); h.origin != nil {
-		for _, path := range h.Hidden() {
-			if inside, found := strings.CutPrefix(realDir(path), origin+"/"); found {
-				checkout.Hidden = append(checkout.Hidden, filepath.Join(checkout.Root, inside))
-			}
-		}
-	}
+// Project is where the session's instructions, skills and @paths are read from.
+func (h *Host) Project(ctx context.Context) project.Source {
+	source := project.Source{Root: h.Location.Checkout, Subdir: h.Subdir(), Home: h.Dirs.Home, Hidden: h.HiddenIn(h.Location.Checkout)}
 	if h.tree == nil || !h.tree.Start.Worktree { // a worktree has no secret, and a .git that nothing may trust
-		checkout.KindOf = h.Withheld(ctx).Kind
+		source.KindOf = h.Withheld(ctx).Kind
 	}
-	return checkout
+	return source
+}
+
+// OwnInstructions reads the user's AGENTS.md. It names a project's files by their paths in the user's own checkout, wherever the session works.
+func (h *Host) OwnInstructions(ctx context.Context) (text string, warnings []string) {
+	return h.Origin().withConfigOf(h).Project(ctx).OwnInstructions(h.Dirs.Config)
 }
 
 // InIgnoredFolder says whether git ignores a file's folder, and does not track the file. It asks in the user's own checkout.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -224,17 +223,6 @@ func grafts(own *tree.Tree, view tree.View, edits, writesLent bool) []sandbox.Gr
 		all = append(all, graft)
 	}
 	return all
-}
-
-// HiddenInTree is Hidden as the file tools meet it.
-func (h *Host) HiddenInTree() []string {
-	hidden := h.Hidden()
-	for _, path := range hidden {
-		if inside, found := strings.CutPrefix(path, h.tree.Checkout+string(os.PathSeparator)); found {
-			hidden = append(hidden, filepath.Join(h.Workspace(), inside))
-		}
-	}
-	return hidden
 }
 
 // enforceable refuses settings that partial cannot honour. A session with a tree of its own is shown nothing of the checkout.

@@ -33,7 +33,7 @@ func (h *Host) Compose(words Words) (message *messages.Message, warnings []strin
 			return nil, nil, err
 		}
 	}
-	named := h.source().References(text, typed)
+	named := h.references(text, typed)
 	if named.Text != "" {
 		text += "\n\n" + named.Text
 	}
@@ -49,7 +49,7 @@ func (h *Host) Compose(words Words) (message *messages.Message, warnings []strin
 // ImagesOf returns a message with only the images of the operator's words, or nil if they have none.
 func (h *Host) ImagesOf(words Words) (message *messages.Message, warnings []string, err error) {
 	_, images, err := attached(words.Attachments)
-	named := h.source().References(words.Text, words.Text)
+	named := h.references(words.Text, words.Text)
 	if images = slices.Concat(named.Images, images); len(images) > 0 {
 		message = withImages("The operator's answer came with this.", images)
 	}
@@ -80,12 +80,8 @@ func (h *Host) expand(said string) (text, typed string, warnings []string, err e
 	return fmt.Sprintf("[/%s, from %s]\n%s", command.Name, command.File, text), typed, nil, nil
 }
 
-func (h *Host) source() project.Source {
-	source := project.Source{Root: h.Location.Checkout, Subdir: h.Subdir(), Home: h.Dirs.Home, Hidden: h.Hidden()}
-	if h.tree == nil || !h.tree.Start.Worktree { // a worktree has no secret, and a .git that nothing may trust
-		source.KindOf = h.Withheld(context.Background()).Kind // its git ends with the launcher's connection
-	}
-	return source
+func (h *Host) references(text, typed string) project.Named {
+	return h.Project(context.Background()).References(text, typed) // its git ends with the launcher's connection
 }
 
 // attached sets files apart as data. The delimiter comes from the content, so no file can hold its own end.

@@ -95,12 +95,11 @@ func recentSubjects(ctx context.Context, h *host.Host) string {
 
 // instructions reads the user's own and the project's. Work for a remote party, who gets its summary, has only the project's.
 func (l *launch) instructions(ctx context.Context) (own, projects string) {
-	h, checkout := l.host, l.host.Project(ctx)
 	var warnings []string
-	if !h.Profile.Remote {
-		own, warnings = checkout.OwnInstructions(h.Dirs.Config, h.Dirs.Home)
+	if !l.host.Profile.Remote {
+		own, warnings = l.host.OwnInstructions(ctx)
 	}
-	projects, more := checkout.Instructions(h.Subdir())
+	projects, more := l.host.Project(ctx).Instructions()
 	l.warn(append(warnings, more...)...)
 	return own, projects
 }

@@ -14,7 +14,7 @@ import (
 var _ = Describe("an import", func() {
 	DescribeTable("is followed only from prose", func(markdown string, followed bool) {
 		root := repository(files{"AGENTS.md": markdown, "docs/a.md": "IMPORTED", "docs/a b.md": "IMPORTED", "docs/my_a_b.md": utf16("IMPORTED"), "example.com": "IMPORTED"})
-		text, warnings := project.Checkout{Root: root}.Instructions("")
+		text, warnings := project.Source{Root: root}.Instructions()
 		Expect(warnings).To(BeEmpty())
 		Expect(strings.Contains(text, "IMPORTED")).To(Equal(followed))
 	},
@@ -33,7 +33,7 @@ var _ = Describe("an import", func() {
 		for i := 1; i < 9; i++ {
 			content[fmt.Sprintf("%d.md", i)] = fmt.Sprintf("rule-%d @%d.md", i, i+1)
 		}
-		text, warnings := project.Checkout{Root: repository(content)}.Instructions("")
+		text, warnings := project.Source{Root: repository(content)}.Instructions()
 		Expect(text).To(And(ContainSubstring("rule-5"), Not(ContainSubstring("rule-6"))))
 		Expect(warnings).To(HaveExactElements(ContainSubstring("gone.md"), ContainSubstring("5 deep")))
 	})
@@ -49,7 +49,7 @@ var _ = Describe("an import", func() {
 				}
 				content[name] += strings.Repeat("filler\n", random.IntN(2)*random.IntN(12_000))
 			}
-			text, _ := project.Checkout{Root: repository(content)}.Instructions("")
+			text, _ := project.Source{Root: repository(content)}.Instructions()
 			Expect(len(text)).To(BeNumerically("<", 129<<10), "seed %d", seed)
 			for _, name := range names {
 				want := BeNumerically("<=", 1)

@@ -20,29 +20,21 @@ const (
 	leastRoom = 256
 )
 
-// Checkout is a project's files as the model may see them.
-type Checkout struct {
-	Root   string
-	Hidden []string
-	// KindOf, if set, says which files are secret.
-	KindOf KindOf
-}
-
 // Instructions joins the AGENTS.md, or failing that the CLAUDE.md, of the root and of each
-// directory down to subdir, each under its name and followed by its imports. Subdir is relative to the root.
-func (c Checkout) Instructions(subdir string) (text string, warnings []string) {
-	w, err := open(c.Root, c.Hidden)
+// directory down to Subdir, each under its name and followed by its imports.
+func (s Source) Instructions() (text string, warnings []string) {
+	w, err := open(s.Root, s.Hidden)
 	if err != nil {
 		return "", []string{fmt.Sprintf("cannot look for AGENTS.md: %v", err)}
 	}
 	defer w.Close()
 	var paths []string
-	for _, dir := range slices.Backward(upward(subdir)) {
+	for _, dir := range slices.Backward(upward(s.Subdir)) {
 		if path := w.instructionFile(dir); path != "" {
 			paths = append(paths, path)
 		}
 	}
-	r, room := newReading(w, c.KindOf), maxAllInstructionBytes
+	r, room := newReading(w, s.KindOf), maxAllInstructionBytes
 	for i, path := range paths {
 		share := room / (len(paths) - i)
 		r.room = share
@@ -68,17 +60,17 @@ type Work struct {
 
 // Nested returns one text for each directory above some files whose instructions the model lacks, outermost first.
 // The root's are not among them. Those that there is no room for are left for a later call.
-func (c Checkout) Nested(work Work) (texts, warnings []string) {
+func (s Source) Nested(work Work) (texts, warnings []string) {
 	dirs := directoriesOver(work.Files)
 	if len(dirs) == 0 {
 		return nil, nil
 	}
-	w, err := open(c.Root, c.Hidden)
+	w, err := open(s.Root, s.Hidden)
 	if err != nil {
 		return nil, nil // the tool's own result says so
 	}
 	defer w.Close()
-	r := newReading(w, c.KindOf)
+	r := newReading(w, s.KindOf)
 	r.given, r.room = work.Given, min(work.Room, maxAllInstructionBytes)
 	for _, dir := range dirs {
 		path := w.instructionFile(dir)
@@ -131,24 +123,24 @@ func (w *workspace) instructionFile(dir string) string {
 
 // OwnInstructions reads the AGENTS.md in troupe's config directory. It is the user's, so its imports may be anywhere
 // that is not hidden. Once they lead into the checkout, they stay there.
-func (c Checkout) OwnInstructions(configDir, home string) (text string, warnings []string) {
+func (s Source) OwnInstructions(configDir string) (text string, warnings []string) {
 	path := filepath.Join(configDir, "AGENTS.md")
 	configDir, err := filepath.EvalSymlinks(configDir)
 	if _, absent := os.Lstat(path); err != nil || absent != nil {
 		return "", nil
 	}
-	machine, err := open("/", c.Hidden)
+	machine, err := open("/", s.Hidden)
 	if err != nil {
 		return "", []string{fmt.Sprintf("%q is not read: %v", path, err)}
 	}
 	defer machine.Close()
-	machine.home, machine.notes = home, configDir
-	checkout, err := open(c.Root, c.Hidden)
+	machine.home, machine.notes = s.Home, configDir
+	checkout, err := open(s.Root, s.Hidden)
 	if err != nil {
 		return "", []string{fmt.Sprintf("%q is not read: %v", path, err)}
 	}
 	defer checkout.Close()
-	r := newReading(checkout, c.KindOf)
+	r := newReading(checkout, s.KindOf)
 	r.room = maxInstructionBytes
 	if err := r.add(machine, path, 0); err != nil {
 		r.warn("%q is not read: %v", path, err)

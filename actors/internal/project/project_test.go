@@ -40,25 +40,25 @@ func utf16(text string) string {
 var _ = Describe("Instructions", func() {
 	It("joins the files from the root down, with CLAUDE.md standing in", func() {
 		root := repository(files{"AGENTS.md": "top\n", "CLAUDE.md": "unused", "a/CLAUDE.md": "middle", "a/b/AGENTS.md": "low", "c/AGENTS.md": "aside"})
-		text, warnings := project.Checkout{Root: root}.Instructions("a/b")
+		text, warnings := project.Source{Root: root, Subdir: "a/b"}.Instructions()
 		Expect(warnings).To(BeEmpty())
 		Expect(text).To(Equal("<instructions path=\"AGENTS.md\">\ntop\n</instructions>\n\n" +
 			"<instructions path=\"a/CLAUDE.md\">\nmiddle\n</instructions>\n\n<instructions path=\"a/b/AGENTS.md\">\nlow\n</instructions>\n"))
 	})
 	DescribeTable("reads a file as editors save it", func(saved string) {
-		text, _ := project.Checkout{Root: repository(files{"AGENTS.md": saved})}.Instructions("")
+		text, _ := project.Source{Root: repository(files{"AGENTS.md": saved})}.Instructions()
 		Expect(text).To(ContainSubstring(">\né\nb\n<"))
 	}, Entry("CRLF and a BOM", "\ufeffé\r\nb\r\n"), Entry("UTF-16", utf16("é\r\nb")))
 
 	It("follows a link inside the workspace, even an absolute one", func() {
 		root := repository(files{"docs/rules.md": "rules"})
 		Expect(os.Symlink(root+"/docs/rules.md", root+"/AGENTS.md")).To(Succeed())
-		Expect(project.Checkout{Root: root}.Instructions("")).To(ContainSubstring("rules"))
+		Expect(project.Source{Root: root}.Instructions()).To(ContainSubstring("rules"))
 	})
 	DescribeTable("leaves out, with a warning", func(create func(path string) error, why string) {
 		root := repository(files{".git/config": "token"})
 		Expect(create(root + "/AGENTS.md")).To(Succeed())
-		text, warnings := project.Checkout{Root: root}.Instructions("")
+		text, warnings := project.Source{Root: root}.Instructions()
 		Expect(text).To(BeEmpty())
 		Expect(warnings).To(ConsistOf(ContainSubstring(why)))
 		_, found := project.InferGate(root, "", project.Surroundings{})
@@ -70,7 +70,7 @@ var _ = Describe("Instructions", func() {
 		Entry("a FIFO", func(path string) error { return syscall.Mkfifo(path, 0o600) }, "not a regular file"),
 	)
 	It("cuts a huge file, and still gives the nearer one", func() {
-		text, warnings := project.Checkout{Root: repository(files{"AGENTS.md": strings.Repeat("é", 1<<20), "a/AGENTS.md": "near"})}.Instructions("a")
+		text, warnings := project.Source{Root: repository(files{"AGENTS.md": strings.Repeat("é", 1<<20), "a/AGENTS.md": "near"}), Subdir: "a"}.Instructions()
 		Expect(len(text)).To(BeNumerically("<", 66<<10))
 		Expect(text).To(And(ContainSubstring("é\n[Cut here"), ContainSubstring("near")))
 		Expect(warnings).To(HaveLen(1))

@@ -21,7 +21,7 @@ const (
 	maxPathBytes         = 1024
 )
 
-// Source is where the paths that a message names are looked for.
+// Source is a project's files as the model may see them: where its instructions, and the paths that a message names, are looked for.
 type Source struct {
 	// A path is relative to Subdir or else to Root, and Home stands for ~.
 	Root, Subdir, Home string
