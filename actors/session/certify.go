@@ -92,7 +92,7 @@ type runTrial struct {
 func (t runTrial) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
 	finished := trial.Trial{
 		Host: with.Host, Docker: with.Docker, Session: &t.view, Tree: t.tree, Parent: t.view.TipSHA, About: t.about, Tick: with.noteProgress(ctx),
-		Hosts: with.Hosts.Now(ctx).Hosts, Display: with.Ledger.Display(with.Start.Key(), with.Host),
+		ForModel: true, Hosts: with.Hosts.Now(ctx).Hosts, Display: with.Ledger.Display(with.Start.Key(), with.Host),
 	}.Run(interrupt)
 	events := mail.Events(finished)
 	if t.why == forTurn && finished.Word != messages.GateUnverified {

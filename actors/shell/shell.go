@@ -127,8 +127,7 @@ func (s *shell) start(begin starter, command sandbox.Command) (*job.Job, error) 
 
 // take returns a command's new output, and keeps the whole of one that is too long for a result.
 func (s *shell) take(command *job.Job) string {
-	_, secrets := s.Host.Secrets()
-	return job.Archive{Dir: s.Host.Outputs(&s.Start), Redact: s.Host.Redact, Secrets: secrets}.Take(command)
+	return job.ArchiveOf(s.Host, &s.Start).Take(command)
 }
 
 // output takes what a finished command wrote, and says so when the jail likely made it fail.

@@ -124,7 +124,7 @@ var _ = Describe("input to a job", func() {
 var _ = Describe("a long output", func() {
 	keptAt := regexp.MustCompile(`output://\d+`)
 	kept := func(w *world.World) []string {
-		files, _ := filepath.Glob(filepath.Join(w.StateDir(), "repos/*/work/*/outputs/*"))
+		files, _ := filepath.Glob(filepath.Join(w.StateDir(), "repos/*/work/*/long-outputs/*"))
 		return files
 	}
 
@@ -153,6 +153,17 @@ var _ = Describe("a long output", func() {
 		Expect(results(w)).To(ContainElement(HavePrefix("12000\t12000\n12001\tneedle [redacted]\n12002\t12002\n")))
 		w.OK("sessions", "remove", w.Show().SessionID)
 		Expect(kept(w)).To(BeEmpty())
+	})
+
+	It("keeps no run from passing, or from delivering what it built", func() {
+		w := world.New()
+		w.Write(".gitignore", "dist/\n")
+		w.Commit()
+		w.Serve(scripted.Turns(scripted.Run("mkdir dist; echo built >dist/app.js; seq 30000"), finish), `harness.verify.command = ["seq", "30001"]`)
+		w.Run().Exits(0)
+		Expect(w.Show().Status).To(Equal("passed"))
+		Expect(w.Read("dist/app.js")).To(Equal("built\n"))
+		Expect(kept(w)).NotTo(BeEmpty())
 	})
 
 	It("is kept for the gate too", func() {

@@ -205,7 +205,7 @@ func WorkDir(stateDir, key string) string {
 	return filepath.Join(stateDir, "repos", repoID, "work", id)
 }
 
-// OutputsDir is where a session keeps the outputs that were too long for a result.
+// OutputsDir is where a session keeps the outputs that were too long for a result. A run's tree has a file "outputs" beside it.
 func OutputsDir(stateDir, key string) outputs.Dir {
-	return outputs.Dir(filepath.Join(WorkDir(stateDir, key), "outputs"))
+	return outputs.Dir(filepath.Join(WorkDir(stateDir, key), "long-outputs"))
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/messages/clip"
 	"github.com/troupe-agent/troupe/persistence/outputs"
 )
@@ -33,6 +35,12 @@ type Archive struct {
 	// Redact takes Secrets out of a text. They are listed for the pieces that a cut leaves.
 	Redact  func(string) string
 	Secrets []string
+}
+
+// ArchiveOf is a session's archive.
+func ArchiveOf(h *host.Host, session *messages.View) Archive {
+	_, secrets := h.Secrets()
+	return Archive{Dir: h.Outputs(session), Redact: h.Redact, Secrets: secrets}
 }
 
 // Take is Job.Take, with the way to the whole output at the place of the cut.

@@ -28,6 +28,8 @@ type Trial struct {
 	// Docker is the actor that leases dev containers.
 	Docker  *supervisor.Ref
 	Session *messages.View
+	// ForModel says that the session's model gets the output, and so can be sent to the whole of a long one.
+	ForModel bool
 	// Tree is the git tree to try, and Parent the commit that it is shown on top of.
 	Tree, Parent string
 	About        messages.Trial
@@ -102,8 +104,11 @@ func (t Trial) judgeWith(ctx context.Context, h *host.Host, box sandbox.Box, gat
 	hide := t.Display.Watch(command)
 	defer hide()
 	finished := command.Judge(ctx, host.Seconds(h.Config.Harness.Verify.TimeoutS), t.Tick)
-	_, secrets := t.Host.Secrets()
-	finished.Output = job.Archive{Dir: t.Host.Outputs(t.Session), Redact: t.Host.Redact, Secrets: secrets}.Take(command)
+	take := (*job.Job).Take
+	if t.ForModel {
+		take = job.ArchiveOf(t.Host, t.Session).Take
+	}
+	finished.Output = take(command)
 	return finished, nil
 }
 
