@@ -48,7 +48,7 @@ func (s step) nextCall() move {
 func (s step) startCall(c call, admitted tools.Admitted) move {
 	next := record(messages.ToolStarted{CallID: c.CallID, Name: c.Name, Summary: admitted.Summary, Writes: admitted.Writes || s.hooksMayWrite(c.Name)})
 	if admitted.Owner != tools.Session {
-		next.effect = runTool{call: c, admitted: admitted, proposed: s.Outside.Proposal, instructed: s.instructed(admitted)}
+		next.effect = runTool{call: c, admitted: admitted, proposed: s.Outside.Proposal, instructed: s.instructed()}
 	}
 	return next
 }

@@ -86,14 +86,20 @@ type runTool struct {
 }
 
 func (t runTool) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
+	result, worked := t.carryOut(ctx, interrupt, with)
+	return append(resultEvents(t.call, result), t.instructed.due(ctx, with, worked)...)
+}
+
+// carryOut returns the call's result, and the files that it worked on.
+func (t runTool) carryOut(ctx, interrupt context.Context, with *Wiring) (result tools.Result, worked []string) {
 	result, err := with.dispatcher().Run(ctx, interrupt, t.admitted, t.proposed)
 	if err != nil {
-		return resultEvents(t.call, tools.Failed("%v", err))
+		return tools.Failed("%v", err), nil
 	}
 	if result.Image != nil && !with.Host.Informed(with.Route).Facts.Images {
 		result.Image, result.Text = nil, result.Text+"\nThis model is not known to take images, so it is not shown."
 	}
-	return append(resultEvents(t.call, result), t.instructed.due(ctx, with, t.admitted, result)...)
+	return result, filesOf(ctx, with, t.admitted, result)
 }
 
 type commit struct {

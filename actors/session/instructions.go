@@ -26,10 +26,7 @@ type instructed struct {
 	room  int
 }
 
-func (s step) instructed(admitted tools.Admitted) instructed {
-	if admitted.Owner != tools.Workspace {
-		return instructed{}
-	}
+func (s step) instructed() instructed {
 	have := instructed{texts: []string{s.Talk.System.message.Text(messages.BlockText)}, room: max(minRoom, s.room.summariseAt/5)}
 	for _, entries := range [][]entry{s.Talk.History, s.Talk.Inbox} {
 		for _, e := range entries {
@@ -59,26 +56,24 @@ func (c *conversation) instructionsWait() bool {
 	return slices.ContainsFunc(c.Inbox, func(e entry) bool { return e.instructions() != "" })
 }
 
-// repeats says that an event brings instructions which already wait, as two calls that ran together both may.
-func (c *conversation) repeats(event messages.Event) bool {
-	queued, is := event.Body.(messages.MessageQueued)
-	if !is {
-		return false
+// filesOf names the files that a call worked on. A command's workdir counts as a file in it.
+func filesOf(ctx context.Context, with *Wiring, admitted tools.Admitted, result tools.Result) []string {
+	if command, is := admitted.Arguments.(*tools.RunCommand); is && command.Dir != "" {
+		return []string{command.Dir + "/*"}
 	}
-	text := newEntry(event, queued.Kind).instructions()
-	return text != "" && slices.ContainsFunc(c.Inbox, func(e entry) bool { return e.instructions() == text })
+	if admitted.Owner != tools.Workspace || len(result.Written) > 0 {
+		return result.Written
+	}
+	files, _ := supervisor.Insist(ctx, with.Workspace, &mail.NameFiles{Arguments: admitted.Arguments}) // a workspace that is gone has no files
+	return files
 }
 
-// due returns the instructions that the model lacks for the files of a call.
-func (have instructed) due(ctx context.Context, with *Wiring, admitted tools.Admitted, result tools.Result) (events []messages.Event) {
+// due returns the instructions that the model lacks for some files.
+func (have instructed) due(ctx context.Context, with *Wiring, files []string) (events []messages.Event) {
 	h := with.Host
 	// Outside a repository, a folder below may be anybody's download.
-	if admitted.Owner != tools.Workspace || h.Location.GitDir == "" {
+	if len(files) == 0 || h.Location.GitDir == "" {
 		return nil
-	}
-	files := result.Written
-	if len(files) == 0 {
-		files, _ = supervisor.Insist(ctx, with.Workspace, &mail.NameFiles{Arguments: admitted.Arguments}) // a workspace that is gone has no files
 	}
 	texts, warnings := h.Project(ctx).Nested(project.Work{
 		Files: files, Room: have.room,

@@ -66,9 +66,6 @@ func (a *actor) stage(events []messages.Event) {
 	}
 	for _, event := range events {
 		event = redacted(event, a.Host.Redact)
-		if a.state.Talk.repeats(event) {
-			continue
-		}
 		if a.Host.Profile.HandsBack {
 			event.Body = a.state.softened(event.Body)
 		}

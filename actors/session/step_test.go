@@ -104,10 +104,10 @@ func (b *bench) launch(work effect) {
 		b.checkPairs(work.request.Messages)
 	case together:
 		for _, one := range work {
-			if one.(runTool).admitted.Writes {
+			if one.admitted.Writes {
 				b.t.Fatal("a call that writes runs beside another")
 			}
-			b.runTool(one.(runTool))
+			b.runTool(one)
 		}
 	case runTool:
 		b.runTool(work)

@@ -18,7 +18,7 @@ func (s step) startTogether(first call, admitted tools.Admitted) move {
 	if s.hooked(admitted) {
 		return next
 	}
-	all := together{next.effect}
+	all := []effect{next.effect}
 	after := s.calls[slices.IndexFunc(s.calls, func(c call) bool { return c.CallID == first.CallID })+1:]
 	for _, c := range after[:min(len(after), maxTogether-1)] {
 		if !tools.RunsBeside(first.Name, c.Name) || c.started {
@@ -32,7 +32,11 @@ func (s step) startTogether(first call, admitted tools.Admitted) move {
 		next.events, all = append(next.events, started.events...), append(all, started.effect)
 	}
 	if next.effect != nil && len(all) > 1 {
-		next.effect = all
+		var calls together
+		for _, one := range all {
+			calls = append(calls, one.(runTool))
+		}
+		next.effect = calls
 	}
 	return next
 }
@@ -42,15 +46,15 @@ func (s step) hooked(admitted tools.Admitted) bool {
 	return takes(s.hooks.BeforeTool, admitted.Name) || admitted.Owner != tools.Session && takes(s.hooks.AfterTool, admitted.Name)
 }
 
-// together runs effects at the same time. Their events come in its order.
-type together []effect
+// together runs calls at the same time. Their results come in its order, and then the instructions for all their files.
+type together []runTool
 
-func (t together) run(ctx, interrupt context.Context, with *Wiring) []messages.Event {
-	events, panics := make([][]messages.Event, len(t)), make(chan any, len(t))
+func (t together) run(ctx, interrupt context.Context, with *Wiring) (events []messages.Event) {
+	results, files, panics := make([]tools.Result, len(t)), make([][]string, len(t)), make(chan any, len(t))
 	for i, work := range t {
 		go func() {
 			defer func() { panics <- recover() }()
-			events[i] = work.run(ctx, interrupt, with)
+			results[i], files[i] = work.carryOut(ctx, interrupt, with)
 		}()
 	}
 	for range t {
@@ -58,5 +62,8 @@ func (t together) run(ctx, interrupt context.Context, with *Wiring) []messages.E
 			panic(cause) // here it restarts the actor, and does not end the daemon
 		}
 	}
-	return slices.Concat(events...)
+	for i, work := range t {
+		events = append(events, resultEvents(work.call, results[i])...)
+	}
+	return append(events, t[0].instructed.due(ctx, with, slices.Concat(files...))...)
 }

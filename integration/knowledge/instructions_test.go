@@ -107,13 +107,33 @@ var _ = Describe("nested instructions", func() {
 		Expect(lastRequest(w).UserText()).To(And(ContainSubstring("TRACKED-RULE"), ContainSubstring("PERSONAL-RULE"), Not(ContainSubstring(canary))))
 	})
 
-	It("are cut to fit a small window", func() {
+	It("come once, with their imports and their warnings, for reads that run together, and for a command's workdir", func() {
 		w := world.New()
-		w.Write("a/AGENTS.md", "A-RULE\n"+strings.Repeat("a long rule\n", 5000))
+		w.Write("common.md", "COMMON-RULE")
+		w.Write("a/AGENTS.md", "A-RULE @common.md @gone.md")
+		w.Write("b/AGENTS.md", "B-RULE @common.md")
+		w.Write("c/AGENTS.md", "C-RULE")
 		w.Commit()
-		w.Serve(scripted.Turns(read("a/x"), finish), "providers.mock.models.m.context_window = 8000")
+		w.Script(together(read("a/x"), read("a/y"), read("b/x")), scripted.Use("run_command", args{"command": "true", "workdir": "c"}), finish)
+		Expect(strings.Count(w.Run().Exits(0).Output(), "is not imported")).To(Equal(1))
+		for _, rule := range []string{"A-RULE", "B-RULE", "COMMON-RULE"} {
+			Expect(counts(w, rule)).To(Equal([]int{0, 1, 1}), rule)
+		}
+		Expect(counts(w, "C-RULE")).To(Equal([]int{0, 0, 1}))
+	})
+
+	It("are cut to fit a small window, however many a reply meets", func() {
+		w := world.New()
+		var reads []scripted.Reply
+		for _, dir := range strings.Fields("a b c d e f g h") {
+			w.Write(dir+"/AGENTS.md", "A-RULE\n"+strings.Repeat("a long rule\n", 5000))
+			reads = append(reads, read(dir+"/x"))
+		}
+		w.Commit()
+		w.Serve(scripted.Turns(together(reads...), finish), "providers.mock.models.m.context_window = 8000")
 		Expect(w.Run().Exits(0).Output()).To(ContainSubstring("is long"))
 		Expect(lastRequest(w).UserText()).To(And(ContainSubstring("A-RULE"), ContainSubstring("Read the file for the rest")))
+		Expect(counts(w, "A-RULE")).To(Equal([]int{0, 1}))
 		Expect(len(lastRequest(w).Body)).To(BeNumerically("<", 8000*3))
 	})
 })
