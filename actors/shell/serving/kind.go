@@ -31,6 +31,8 @@ const (
 	passingPrograms = "cd source . mkdir rm cp touch timeout sleep curl wget kill pkill cat grep rg echo git ls tail head"
 	servingWords    = "dev serve server start preview watch runserver devserver bootrun " +
 		"vite uvicorn gunicorn hypercorn daphne flask streamlit nodemon storybook rackup puma"
+	// fileServers take a directory, which is often named as a build is.
+	fileServers = "serve http.server http-server live-server sirv"
 	// launchers run what their arguments name. To any other program, such as grep, "server" is only a word.
 	launchers = "npm npx pnpm pnpx yarn bun bunx node deno tsx python uv uvx poetry pipenv pdm hatch ruby bundle rails php go cargo dotnet mix " +
 		"make just task mvn mvnw gradle gradlew sh bash env exec nohup next nuxt astro ng webpack hugo jekyll mkdocs fastapi django-admin manage.py"
@@ -79,25 +81,57 @@ func kindsOf(statement *syntax.Stmt) []Kind {
 
 func kindOfCall(args []*syntax.Word) Kind {
 	program := path.Base(args[0].Lit())
-	var words []string
+	var texts, words []string
 	for _, arg := range args {
-		if text := arg.Lit(); !strings.HasPrefix(text, "-") || among(text, "--test --help --version") {
+		text := arg.Lit()
+		if !strings.HasPrefix(text, "-") || among(text, "--test --help --version") {
 			words = append(words, wordsOf(path.Base(text))...)
 		}
+		texts = append(texts, text)
 	}
-	has := func(words []string, list string) bool {
-		return slices.ContainsFunc(words, func(word string) bool { return among(word, list) })
-	}
-	launches := among(strings.TrimRight(program, "0123456789."), launchers)
 	switch {
+	case program == "tail" && anyAmong(texts, "-f -F --follow"):
+		return Serves
 	case among(program, passingPrograms):
 		return passes
-	case has(words, endingWords):
+	case anyAmong(texts, "--help --version"):
 		return Ends
-	case has(wordsOf(program), servingWords) || launches && has(words, servingWords):
+	case watches(texts) || servesFiles(texts):
+		return Serves
+	case anyAmong(words, endingWords):
+		return Ends
+	case wrapsAnother(texts):
+		return Unknown
+	case anyAmong(wordsOf(program), servingWords) || launches(program) && anyAmong(words, servingWords):
 		return Serves
 	}
 	return Unknown
+}
+
+func launches(program string) bool {
+	return among(strings.TrimRight(path.Base(program), "0123456789."), launchers)
+}
+
+// watches knows a test or a build that runs again at every change.
+func watches(args []string) bool {
+	script := func(arg string) bool { return strings.HasSuffix(arg, ":watch") || strings.HasPrefix(arg, "watch:") }
+	return anyAmong(args, "--watch --watchAll") || slices.ContainsFunc(args, script) || len(args) > 1 && args[0] == "cargo" && args[1] == "watch"
+}
+
+// servesFiles knows `npx serve build`.
+func servesFiles(args []string) bool {
+	at := slices.IndexFunc(args, func(arg string) bool { return among(arg, fileServers) })
+	return at == 0 || at > 0 && launches(args[0]) && !anyAmong(wordsOf(strings.Join(args[:at], " ")), endingWords+" add remove uninstall")
+}
+
+// wrapsAnother knows `with_server.py --port 80 -- python shot.py`, which ends with the command that it is given.
+func wrapsAnother(args []string) bool {
+	at := slices.Index(args, "--")
+	return at > 0 && at+1 < len(args) && launches(args[at+1]) && anyAmong(wordsOf(strings.Join(args[:at], " ")), servingWords)
+}
+
+func anyAmong(words []string, list string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return among(word, list) })
 }
 
 func wordsOf(text string) []string {

@@ -3,6 +3,7 @@ package serving
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 	"strings"
 	"time"
 
@@ -16,6 +17,8 @@ const (
 	settle = time.Second
 	// idleLimit is how long any other must listen with nothing to say or do.
 	idleLimit = 10 * time.Second
+	// busyLimit is how long it may listen however much it says or does.
+	busyLimit = time.Minute
 	// idleTicks is the CPU time that an idle process may still use in a second.
 	idleTicks = 3
 	// shownAddresses bounds those that a result names.
@@ -43,25 +46,47 @@ func (w Watch) Await(ctx context.Context, runner sandbox.Runner, command *job.Jo
 	if w.Kind == Serves {
 		pause = settle
 	}
-	var last sight
-	var written int64
-	for idle := time.Duration(0); command.Wait(ctx, pause) == job.TimedOut; {
+	seen := history{kind: w.Kind}
+	for command.Wait(ctx, pause) == job.TimedOut {
 		now := look(ctx, runner, w.Mark)
 		if len(now.addresses) == 0 && w.Kind == Serves {
 			now.addresses = announcement().FindAllString(command.Latest(), 1)
 		}
-		worked := now.ticks - last.ticks
-		if idle += pause; command.Written() != written || worked < 0 || worked > idleTicks*int(pause/time.Second) {
-			idle = 0
+		if why := seen.add(now, command.Written(), pause); why != "" {
+			return why
 		}
-		listens := len(now.addresses) > 0 && len(last.addresses) > 0
-		switch {
-		case listens && (w.Kind == Serves || idle >= idleLimit):
-			return "It is a server, listening on " + strings.Join(now.addresses[:min(len(now.addresses), shownAddresses)], " and ")
-		case w.Kind == Serves && idle >= idleLimit:
-			return "It is idle, and may be waiting for input or for changes"
-		}
-		last, written = now, command.Written()
+	}
+	return ""
+}
+
+// history is what a command has been seen to do.
+type history struct {
+	kind    Kind
+	last    sight
+	written int64
+	// idle and listening say for how long it has been so, with no break.
+	idle, listening time.Duration
+}
+
+// add takes in a look that followed the last by pause, and returns why not to wait any longer, if so.
+func (h *history) add(now sight, written int64, pause time.Duration) (why string) {
+	worked := now.ticks - h.last.ticks
+	h.idle, h.listening = h.idle+pause, h.listening+pause
+	if written != h.written || worked < 0 || worked > idleTicks*int(pause/time.Second) {
+		h.idle = 0
+	}
+	if !slices.ContainsFunc(now.addresses, func(address string) bool { return slices.Contains(h.last.addresses, address) }) {
+		h.listening = 0
+	}
+	h.last, h.written = now, written
+	addresses := strings.Join(now.addresses[:min(len(now.addresses), shownAddresses)], " and ")
+	switch {
+	case h.listening > 0 && (h.kind == Serves || h.idle >= idleLimit):
+		return "It is a server, listening on " + addresses
+	case h.listening >= busyLimit:
+		return "It may be a server, as it has listened on " + addresses + " for a minute"
+	case h.kind == Serves && h.idle >= idleLimit:
+		return "It is idle, and may be waiting for input or for changes"
 	}
 	return ""
 }
