@@ -72,6 +72,20 @@ var _ = Describe("skills", func() {
 		Expect(string(lastRequest(w).Body)).NotTo(ContainSubstring(canary))
 	}, Entry("at full", "full"), Entry("at partial", "partial"))
 
+	It("name their guides before their data, and reach one another's files", func() {
+		w := world.New()
+		skill(w, w.Home+"/.claude/skills/one", "one", "See ../two/data.txt.")
+		for i := range 30 {
+			w.Write(fmt.Sprintf("%s/.claude/skills/one/assets/schemas/%d.xsd", w.Home, i), "")
+		}
+		skill(w, w.Home+"/.claude/skills/two", "two", "")
+		skill(w, w.Home+"/.claude/skills/off", "off", "")
+		w.OK("skills", "disable", "off")
+		w.Script(together(use("one", "", 0), use("one", "../two/data.txt", 0), use("one", "../off/data.txt", 0)), finish)
+		w.Run().Exits(0)
+		Expect(lastRequest(w).Results()).To(HaveExactElements(ContainSubstring("data.txt, scripts/go.sh"), "RAN-two\n", ContainSubstring("escapes")))
+	})
+
 	It("are copied to a container, without their secrets", func() {
 		w := world.New()
 		dir := w.Home + "/.claude/skills/homely"

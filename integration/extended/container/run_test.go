@@ -1,6 +1,7 @@
 package container_test
 
 import (
+	"context"
 	"os"
 	"strings"
 	"syscall"
@@ -53,6 +54,28 @@ var _ = DescribeTableSubtree("a run in a dev container",
 				return p.Read(strings.TrimSpace(p.OK("sessions", "dir", view.SessionID)) + "/receipt.json")
 			}).
 				Should(And(ContainSubstring(mountedAt), ContainSubstring("container left running")))
+		})
+
+		It("runs a skill's script and a command in its workdir there, and makes a job of a server", func() {
+			skill := p.Home + "/.claude/skills/homely"
+			p.Write(skill+"/SKILL.md", "---\ndescription: A skill\n---\nRun `${CLAUDE_SKILL_DIR}/scripts/go.sh`")
+			p.Write(skill+"/scripts/go.sh", "#!/bin/sh\necho \"$(whoami) $PWD\"; ls -A \"$(dirname \"$0\")/..\"\n")
+			p.Write(skill+"/.env", "API_KEY=0123456789abcdef\n")
+			Expect(os.Chmod(skill+"/scripts/go.sh", 0o755)).To(Succeed())
+			p.Write("sub/server.sh", "httpd -f -p 8123\n")
+			p.Commit()
+			p.up("dev", "--label", `devcontainer.metadata=[{"remoteUser":"dev"}]`)
+			p.serve(func(_ context.Context, r scripted.Request) scripted.Reply {
+				_, script, _ := strings.Cut(strings.TrimSuffix(r.LastResult(), "`"), "`")
+				return []scripted.Reply{
+					scripted.Use("use_skill", map[string]any{"name": "homely"}),
+					scripted.Use("run_command", map[string]any{"command": script, "workdir": "sub"}),
+					scripted.Run("sh sub/server.sh"),
+					scripted.Finish("done"),
+				}[r.Turn()]
+			}, route(p))
+			p.Run().Exits(0)
+			Expect(p.results()[1:]).To(HaveExactElements("exit code 0\ndev "+mountedAt+"/sub\nSKILL.md\nscripts", ContainSubstring("listening on 127.0.0.1:8123")))
 		})
 
 		It("loses its processes when the daemon is killed, goes on in the same container, and loses them again when stopped", func() {

@@ -65,7 +65,8 @@ func (l Library) useSkill(ctx context.Context, call *tools.UseSkill) (string, er
 		return "", err
 	}
 	if call.File != "" {
-		text, err := skill.Read(l.fileOf(skill, call.File))
+		owner, file := ownerOf(catalogue, skill, l.fileOf(skill, call.File))
+		text, err := owner.Read(file)
 		if err != nil {
 			return "", err
 		}
@@ -79,6 +80,16 @@ func (l Library) useSkill(ctx context.Context, call *tools.UseSkill) (string, er
 		return text, err
 	}
 	return about + text, nil
+}
+
+// ownerOf follows ../NAME/FILE, by which the skills of a collection name one another's files.
+func ownerOf(catalogue *skills.Catalogue, skill skills.Skill, file string) (skills.Skill, string) {
+	beside, leaves := strings.CutPrefix(filepath.Clean(file), "../")
+	name, rest, _ := strings.Cut(beside, "/")
+	if other, err := catalogue.Get(name); leaves && err == nil {
+		return other, rest
+	}
+	return skill, file
 }
 
 // fileOf takes a skill's file by the path that commands have for it, too.
@@ -140,7 +151,9 @@ func (l Library) SkillInFull(ctx context.Context, skill skills.Skill) (string, e
 	return about + text, err
 }
 
+// someOf names the least deep first, as a skill's guides and scripts are, and its data is not.
 func someOf(files []string) string {
+	slices.SortStableFunc(files, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
 	shown := messages.Headline(strings.Join(files[:min(len(files), listedFiles)], ", "), 1000)
 	if len(files) > listedFiles {
 		shown += fmt.Sprintf(`, … (file "." lists all %d)`, len(files))
