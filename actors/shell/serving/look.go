@@ -15,8 +15,10 @@ import (
 const Variable = "TROUPE_JOB"
 
 // survey runs where the command does, which may be a container. It prints the descriptors and the
-// state of each process whose environment has $1, and then the TCP sockets.
-const survey = `for p in $(grep -lsF "$1" /proc/[0-9]*/environ); do p=${p%environ}; ls -l "${p}fd"; read -r s <"${p}stat" && echo "stat ${s##*) }"; done
+// state of each process whose environment has $1, and then the TCP sockets. BusyBox's grep reads no further than a NUL.
+const survey = `marked() { for p in /proc/[0-9]*/environ; do [ -r "$p" ] && case $(tr '\000' ' ' <"$p") in *"$1"*) echo "$p" ;; esac; done; }
+found=$(grep -lsF "$1" /proc/[0-9]*/environ)
+for p in ${found:-$(marked "$1")}; do p=${p%environ}; ls -l "${p}fd"; read -r s <"${p}stat" && echo "stat ${s##*) }"; done
 cat /proc/net/tcp /proc/net/tcp6`
 
 // sight is what a command's processes were seen to do.
