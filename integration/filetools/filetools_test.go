@@ -3,6 +3,7 @@ package filetools_test
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -110,6 +111,33 @@ command = ["sh", "-c", "cat >&2; exit 2"]
 		all := results(w)
 		Expect(all[len(all)-2:]).To(HaveEach(ContainSubstring("stands for a key")))
 		Expect([]string{w.Read("log.py"), w.Read("client.py"), w.Read("copy.py")}).To(Equal([]string{"[redacted]\n[redacted]\n", world.Key + "\n", ""}))
+	})
+
+	DescribeTable("may not write a mark that stood for a key in an earlier session", func(readsIt bool, command ...string) {
+		w.Script(read("README.md"), finish)
+		w.OK("run", "--auto-approve", "--session-id", "first", "use the key "+world.Key)
+		replies := []scripted.Reply{scripted.Run("echo '[redacted]' >key.txt"), finish}
+		if readsIt {
+			replies = slices.Insert(replies, 0, scripted.Use("read_session", args{"id": "first"}))
+		}
+		w.Serve(scripted.InOrder(replies...))
+		w.OK(append(command, "--auto-approve")...)
+		all := results(w)
+		Expect(all[len(all)-1]).To(ContainSubstring("stands for a key"))
+	},
+		Entry("that it is a fork of", false, "fork", "first", "--at-turn", "1"),
+		Entry("that it starts from", false, "run", "--from", "first", "go on"),
+		Entry("that it reads", true, "run", "go on"))
+
+	It("may not write a mark that stood for a key in an answer to an ended session", func() {
+		w.Serve(scripted.InOrder(scripted.Use("ask_user", args{"question": "Which key?"}), scripted.Run("echo '[redacted]' >key.txt"), finish))
+		id := w.Detach("--auto-approve")
+		w.Await(id, world.Blocked)
+		w.OK("stop", id)
+		w.Await(id, world.Ended)
+		w.OK("answer", id, world.Key)
+		w.OK("resume", id, "--auto-approve")
+		Expect(results(w)).To(ContainElement(ContainSubstring("stands for a key")))
 	})
 
 	It("reads and edits a notebook's cells", func() {

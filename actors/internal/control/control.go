@@ -88,7 +88,11 @@ func (s *Sessions) endedEvents(view *messages.View, command *messages.Command, s
 		if err != nil {
 			return nil, err
 		}
-		return commands.Composed(sender.As(view.Mode, view.Options, host.ByOperator), command, events)
+		events, err = commands.Composed(sender.As(view.Mode, view.Options, host.ByOperator), command, events)
+		if len(events) > 0 && sender.HasRedacted() { // the next execution could not tell
+			events = append(events, messages.Event{Body: messages.KeyHidden{}})
+		}
+		return events, err
 	}
 	events, err := commands.Events(view, history, command, strings.Clone)
 	if len(events) > 0 && events[0].Body.Type() == (messages.QuestionAnswered{}).Type() {

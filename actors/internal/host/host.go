@@ -120,6 +120,9 @@ func (h *Host) Redact(text string) string {
 	return hidden
 }
 
+// NoteRedacted is for text that the caller is given from another session, in which a mark stands for a key.
+func (h *Host) NoteRedacted() { h.redacted.Store(true) }
+
 // HasRedacted says whether Redact has found a key in anything.
 func (h *Host) HasRedacted() bool { return h.redacted != nil && h.redacted.Load() }
 

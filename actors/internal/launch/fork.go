@@ -138,7 +138,7 @@ func carried(body messages.Body, moved map[int64]int64) messages.Body {
 			return body
 		}
 	case messages.SessionStarted, messages.MessageQueued, messages.TurnStarted, messages.ToolStarted, messages.ToolFinished,
-		messages.CommandFinished, messages.Elided, messages.TaskAdded, messages.TaskUpdated, messages.Committed:
+		messages.CommandFinished, messages.Elided, messages.TaskAdded, messages.TaskUpdated, messages.Committed, messages.KeyHidden:
 		return body
 	}
 	return nil

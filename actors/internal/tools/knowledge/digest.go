@@ -44,7 +44,21 @@ func (l Library) Digest(ctx context.Context, view *messages.View) (string, error
 			part("diff", head(string(diff.Kept)))
 		}
 	}
+	if strings.Contains(text.String(), messages.RedactionMark) {
+		if err := l.inheritMarks(view); err != nil {
+			return "", err
+		}
+	}
 	return text.String() + "</session>", nil
+}
+
+// inheritMarks has a mark that stood for a key in another session stand for one in this, too.
+func (l Library) inheritMarks(view *messages.View) error {
+	return l.Ledger.Replay(view.Key(), 0, func(event messages.Event) {
+		if _, hidden := event.Body.(messages.KeyHidden); hidden {
+			l.Host.NoteRedacted()
+		}
+	})
 }
 
 func head(text string) string { return clip.Head(text, maxPart, "\n[… the rest is cut …]") }
