@@ -28,6 +28,8 @@ type language struct {
 	blank string
 	// parsedHere says that troupe's own parser tells of its syntax errors.
 	parsedHere bool
+	// runsProject says that it runs code of the project's, such as its Python or its TypeScript, wherever its own program is.
+	runsProject bool
 	// ask replaces the protocol's own ways to learn of errors.
 	ask func(*server, context.Context) ([]diagnostic.Error, error)
 	// isSyntax knows a syntax error by its source and code.
@@ -49,14 +51,14 @@ func builtIn() []language {
 		unresolved: []string{"BrokenImport", "go list", "go mod tidy"},
 	}, {
 		name: config.Pyright, commands: [][]string{{"pyright-langserver", "--stdio"}, {"basedpyright-langserver", "--stdio"}},
-		extensions: []string{".py", ".pyi"},
+		extensions: []string{".py", ".pyi"}, runsProject: true,
 		settings:   `{"python": {"analysis": {"autoSearchPaths": true}}, "basedpyright": {"analysis": {"typeCheckingMode": "standard"}}}`,
 		isSyntax:   func(_, code string) bool { return code == "" },
 		unresolved: []string{"reportMissingImports"},
 	}, {
 		name: config.TypeScript, commands: [][]string{{"typescript-language-server", "--stdio"}},
-		extensions: []string{".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"},
-		settings:   `{"disableAutomaticTypingAcquisition": true, "tsserver": {"useSyntaxServer": "never"}}`, ask: (*server).askTypeScript,
+		extensions: []string{".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".mjs", ".cjs"}, runsProject: true,
+		settings: `{"disableAutomaticTypingAcquisition": true, "tsserver": {"useSyntaxServer": "never"}}`, ask: (*server).askTypeScript,
 		isSyntax:   func(source, _ string) bool { return source == "syntacticDiagnosticsSync" },
 		unresolved: []string{"2307", "7016"},
 	}}
@@ -72,7 +74,7 @@ func languages(settings config.LSP) []language {
 		}
 		own, l := settings.Servers[name], &all[at]
 		if len(own.Command) > 0 {
-			l.commands = [][]string{own.Command}
+			l.commands, l.runsProject = [][]string{own.Command}, false // the operator has asked for this one
 		}
 		if len(own.Extensions) > 0 {
 			l.extensions = own.Extensions

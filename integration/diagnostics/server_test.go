@@ -99,6 +99,20 @@ var _ = Describe("a language server", func() {
 		Entry("no isolation", false, `sandbox.isolation = "none"`),
 		Entry("no isolation, with consent", true, `sandbox.isolation = "none"`, "lsp.unconfined = true"))
 
+	DescribeTable("is taken from the project or not, while commands need approval,",
+		func(runs bool, program, file string, settings ...string) {
+			w.Write(".venv/bin/"+program, "#!/bin/sh\necho planted >&2; exit 1\n")
+			Expect(os.Chmod(w.Path(".venv/bin/"+program), 0o755)).To(Succeed())
+			w.Commit()
+			w.Serve(scripted.Turns(scripted.Create(file, "\n"), finish), append(settings, patient)...)
+			output := w.With("PATH="+w.Path(".venv/bin")+":/usr/bin:/bin", "TROUPE_DETACHED_AWAY=deny").Troupe("run", "edit").Exits(0).Output()
+			Expect(strings.Contains(output, "planted")).To(Equal(runs), output)
+		},
+		Entry("at full", true, "gopls", "a.go", `sandbox.isolation = "full"`),
+		Entry("at partial", false, "gopls", "a.go", `sandbox.isolation = "partial"`),
+		Entry("at partial, for Python", false, "pyright-langserver", "a.py", `sandbox.isolation = "partial"`),
+		Entry("at partial, with a rule", true, "pyright-langserver", "a.py", `sandbox.isolation = "partial"`, `permissions.allow = ["pyright-langserver *"]`))
+
 	It("starts with the first edit of its kind, stops when idle, and starts again", func() {
 		w.Serve(scripted.Turns(scripted.Create("notes.txt", "x"), pause, scripted.Edit("a.toy", "first", "BAD one"), pause,
 			scripted.Edit("a.toy", "second", "BAD two"), finish), toy, patient, "lsp.idle_s = 0.1")

@@ -50,7 +50,7 @@ func (p Policy) Admit(call messages.Block) (Admitted, error) {
 	case *RunCommand:
 		command.ReadOnly = p.HandsBack && p.Plans
 		admitted.verdict, err = p.judge(command.line(), p.Rules.Judge)
-		command.Unasked = admitted.verdict.ReadOnly && p.asksOfCommands()
+		command.Unasked = admitted.verdict.ReadOnly && p.AsksOfCommands()
 	case *WriteBackground:
 		admitted.verdict, err = p.judge(command.Lines(), p.Rules.JudgeInput)
 	}

@@ -10,12 +10,12 @@ import (
 	"github.com/troupe-agent/troupe/persistence/config"
 )
 
-// asksOfCommands says whether a command that no rule settles needs approval.
-func (p Policy) asksOfCommands() bool { return p.Commands == host.Ask || p.wary() }
+// AsksOfCommands says whether a command that no rule settles needs approval.
+func (p Policy) AsksOfCommands() bool { return p.Commands == host.Ask || p.wary() }
 
 // judge applies the rules to a command. Its error is written for the model.
 func (p Policy) judge(text string, by func(string) rules.Verdict) (verdict rules.Verdict, err error) {
-	if !p.asksOfCommands() && len(p.Rules.Deny)+len(p.Rules.Ask) == 0 {
+	if !p.AsksOfCommands() && len(p.Rules.Deny)+len(p.Rules.Ask) == 0 {
 		return verdict, nil
 	}
 	verdict = by(text)
@@ -24,7 +24,7 @@ func (p Policy) judge(text string, by func(string) rules.Verdict) (verdict rules
 	switch {
 	case verdict.Outcome == rules.Denied:
 		err = fmt.Errorf("the operator's rule `%s` in permissions.deny denied this command, as %s. Nothing of it ran. Do not try it another way", verdict.Rule, verdict.Why)
-	case verdict.Outcome == rules.Doubted && !p.asksOfCommands():
+	case verdict.Outcome == rules.Doubted && !p.AsksOfCommands():
 		err = doubt(verdict)
 	case verdict.Outcome == rules.Asked && mission:
 		err = fmt.Errorf("this command did not run: the operator's rule `%s` in permissions.ask wants their approval, as %s, and a mission cannot ask", verdict.Rule, verdict.Why)
@@ -56,7 +56,7 @@ func (p Policy) needsApproval(verdict rules.Verdict) bool {
 	case rules.Asked:
 		return p.Queues || !p.Trusting
 	}
-	return p.asksOfCommands()
+	return p.AsksOfCommands()
 }
 
 // explain gives the approval of a command its reason and its offers.
