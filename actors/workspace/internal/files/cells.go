@@ -25,11 +25,11 @@ func asCells(r io.Reader, name string, size int64) (text io.Reader, isNotebook b
 	return io.MultiReader(strings.NewReader(saved.String()), r), false // a failure to read recurs
 }
 
-// rewrite makes a change to the file's text. That of a notebook is its cells; with mayBeJSON, a change that
+// rewrite makes a change to the file's text. That of a notebook is its cells; if mayBeJSON says so, a change that
 // does not fit those is tried on the file itself, and stands if that is still a notebook.
-func (f *planned) rewrite(mayBeJSON bool, change func(text string) (edit.Result, error)) error {
+func (f *planned) rewrite(mayBeJSON func(cells string) bool, change func(text string) (edit.Result, error)) error {
 	if !notebook.Named(f.path) {
-		return f.take(change(f.after.text))
+		return withEncodingAsCause(f.take(change(f.after.text)), f.after.text)
 	}
 	book := notebook.Parse(f.after.text)
 	if book == nil {
@@ -43,7 +43,7 @@ func (f *planned) rewrite(mayBeJSON bool, change func(text string) (edit.Result,
 	result, err := change(book.Sources())
 	f.book = nil
 	if err != nil {
-		if raw, rawErr := change(f.after.text); mayBeJSON && rawErr == nil && notebook.Parse(raw.Text) != nil {
+		if raw, rawErr := change(f.after.text); mayBeJSON(book.Sources()) && rawErr == nil && notebook.Parse(raw.Text) != nil {
 			return f.take(raw, nil)
 		}
 		return fmt.Errorf("%w\n(A notebook is edited as the headings and text of its cells, without their outputs.)", err)

@@ -76,6 +76,16 @@ var _ = Describe("a notebook", func() {
 		Expect(replace("<<< cell 2: code >>>\nimport os\n", "")).Error().NotTo(HaveOccurred())
 		Expect(saved()).To(Equal(book))
 	})
+	It("keeps a cell's outputs with its text when the edit numbers the cells anew", func() {
+		Expect(replace("<<< cell 2: code >>>", "<<< cell 2: code >>>\nimport os\n<<< cell 3: code >>>")).Error().NotTo(HaveOccurred())
+		Expect(gjson.Get(saved(), "cells.#.outputs.#").Raw).To(Equal("[0,3]"))
+		Expect(replace("<<< cell 2: code >>>\nimport os\n<<< cell 3: code >>>", "<<< cell 2: code >>>")).Error().NotTo(HaveOccurred())
+		Expect(saved()).To(Equal(book))
+	})
+	It("does not look in its JSON for text that its cells have twice", func() {
+		Expect(replace("1 + 2", `row["scale"] * row["scale"]`)).Error().NotTo(HaveOccurred())
+		Expect(replace(`"scale"`, `"size"`)).Error().To(refusal("replace_all"))
+	})
 	It("takes an edit of its JSON that leaves it a notebook", func() {
 		Expect(replace(`"name": "python3"`, `"name": "ir"`)).Error().NotTo(HaveOccurred())
 		Expect(saved()).To(Equal(strings.Replace(book, "python3", "ir", 1)))

@@ -40,6 +40,8 @@ var _ = Describe("a file that is not UTF-8", func() {
 		Expect(w.Edit("f", []files.Edit{{Old: "1", New: "'日本'"}})).Error().To(refusal("line 2 would be in UTF-8"))
 		Expect(w.Edit("f", []files.Edit{{Old: `\`, New: "/"}})).Error().To(refusal("cut in two"))
 		Expect(w.Edit("f", overwrite("# \ufffd\\\ufffd\nx = 2\n"))).Error().To(refusal("not UTF-8"))
+		Expect(w.Edit("f", []files.Edit{{Old: "# 表示", New: "# 日本"}})).Error().To(refusal("not UTF-8"))
+		Expect(w.Patch(update("@@\n-# 表示\n+# 日本"))).Error().To(refusal("not UTF-8"))
 		Expect(w.Edit("f", overwrite("x = 2\n"))).Error().To(refusal("not UTF-8"))
 		Expect(w.Patch(update("@@\n x = 1\n+# 日本"))).Error().To(refusal("not UTF-8"))
 		Expect(w.Patch(update("*** Move to: g\n@@\n x = 1\n+# 日本"))).Error().To(refusal("not UTF-8"))

@@ -35,7 +35,9 @@ func (t *Tree) Edit(path string, edits []Edit) (Change, error) {
 	if f.after == nil {
 		f.after = &version{mode: f.newMode}
 	}
-	quotesJSON := !slices.ContainsFunc(edits, func(e Edit) bool { return !strings.Contains(e.Old, `"`) })
+	quotesJSON := func(cells string) bool {
+		return !slices.ContainsFunc(edits, func(e Edit) bool { return !strings.Contains(e.Old, `"`) || strings.Contains(cells, e.Old) })
+	}
 	err = f.rewrite(quotesJSON, func(text string) (edit.Result, error) { return f.editAll(text, edits) })
 	if err != nil {
 		return Change{}, fmt.Errorf("%s: %w", shown(f.path), err)

@@ -60,7 +60,7 @@ var _ = Describe("Edit", func() {
 		w := newWorkspace(contents{"f": "a\n"})
 		Expect(w.Edit("f", []files.Edit{{Old: "a", New: "b"}, {Old: "a", New: "c"}})).Error().To(refusal("edit 2 of 2"))
 		Expect(w.Edit("f", []files.Edit{{Old: "a", New: "b"}, {Old: "b", New: "c"}})).To(Equal(
-			files.Change{Summary: "Edited f", Diff: "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+c\n", Paths: []string{"f"}}))
+			files.Change{Summary: "Edited f", Diff: "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-a\n+c\n", Paths: []string{"f"}, Before: contents{"f": "a\n"}}))
 	})
 	It("overwrites in the file's own endings", func() {
 		w := newWorkspace(contents{"f": "\ufeffa\r\n"})

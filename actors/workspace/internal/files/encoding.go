@@ -59,6 +59,14 @@ func (f *planned) checkEncoding() error {
 	return nil
 }
 
+// withEncodingAsCause adds to an edit's failure that the text cannot be quoted as it is.
+func withEncodingAsCause(err error, text string) error {
+	if err == nil || errors.Is(err, errHalfCharacter) || utf8.ValidString(text) || strings.ContainsRune(text, 0) {
+		return err
+	}
+	return fmt.Errorf("%w\n(The file is not UTF-8, so only its ASCII can be quoted. %s.)", err, useIconv)
+}
+
 // beyondASCII yields each stretch of text that is not ASCII, with its offset. In Shift-JIS, Big5 and GB18030
 // the second byte of a character may look like a letter, a digit or a backslash, so such a byte counts too.
 func beyondASCII(text string) iter.Seq2[int, string] {
@@ -97,7 +105,6 @@ var errHalfCharacter = errors.New("the file is not UTF-8, and old_string occurs 
 // startsInCharacter says whether some occurrence of old might start at the second byte of another encoding's character.
 func startsInCharacter(text, old string) bool {
 	if old == "" || !mayBeSecondByte(old[0]) || utf8.ValidString(text) || strings.ContainsRune(text, 0) { // the last is refused as UTF-16
-
 		return false
 	}
 	for before := range strings.SplitSeq(text[:max(strings.LastIndex(text, old), 0)], old) {

@@ -72,3 +72,14 @@ var _ = Describe("Search", func() {
 		}
 	})
 })
+
+var _ = DescribeTable("several globs with commas between them",
+	func(glob, want string) {
+		w := newWorkspace(contents{"a,b.txt": "x", "doc/c.go": "x", "doc/d.md": "x", "e.go": "x", "f.md": "x"})
+		Expect(w.Find(GinkgoT().Context(), files.Scope{Glob: glob}, 0)).To(Equal(want))
+	},
+	Entry("each match as they would alone", "*.md, doc/*.go", "doc/c.go\ndoc/d.md\nf.md\n"),
+	Entry("may leave files out", "*.{go,md},!doc/", "e.go\nf.md\n"),
+	Entry("may do only that", "!*.go,!*.md", "a,b.txt\n"),
+	Entry("may be one name after all", "a,b.txt", "a,b.txt\n"),
+)

@@ -80,7 +80,8 @@ func (p *plan) patch(part patch.File) error {
 		}
 	}
 	if len(part.Hunks) > 0 {
-		if err := f.rewrite(true, func(text string) (edit.Result, error) { return edit.Apply(text, part.Hunks) }); err != nil {
+		mayBeJSON := func(string) bool { return true } // a hunk matches whole lines
+		if err := f.rewrite(mayBeJSON, func(text string) (edit.Result, error) { return edit.Apply(text, part.Hunks) }); err != nil {
 			return fmt.Errorf("%s: %w", shown(f.path), err)
 		}
 	}

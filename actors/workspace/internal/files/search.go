@@ -140,12 +140,45 @@ func (t *Tree) walk(ctx context.Context, dir string, names []string) []string {
 	return names
 }
 
-// globbed matches a glob with no slash against the base name, and any other
-// against the path from the root or from dir. A leading ! inverts it.
+// globbed matches a glob, or several with commas between them: any of those with no leading !, and all of the others.
 func globbed(glob, dir, name string) bool {
-	if glob == "" {
-		return true
+	globs := splitGlobs(glob)
+	if len(globs) < 2 {
+		return glob == "" || globbedOnce(glob, dir, name)
 	}
+	wanted, found := false, false
+	for _, one := range globs {
+		matches := globbedOnce(one, dir, name)
+		if !strings.HasPrefix(one, "!") {
+			wanted, found = true, found || matches
+		} else if !matches {
+			return false
+		}
+	}
+	return found || !wanted || globbedOnce(glob, dir, name) // a name may have a comma
+}
+
+// splitGlobs cuts at the commas outside braces and brackets.
+func splitGlobs(list string) (globs []string) {
+	depth, from := 0, 0
+	for i := 0; i < len(list); i++ {
+		switch c := list[i]; {
+		case c == '\\':
+			i++
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		case c == ',' && depth == 0:
+			globs, from = append(globs, strings.TrimSpace(list[from:i])), i+1
+		}
+	}
+	return append(globs, strings.TrimSpace(list[from:]))
+}
+
+// globbedOnce matches a glob with no slash against the base name, and any other
+// against the path from the root or from dir. A leading ! inverts it.
+func globbedOnce(glob, dir, name string) bool {
 	glob, inverted := strings.CutPrefix(glob, "!")
 	if !strings.Contains(glob, "/") {
 		return doublestar.MatchUnvalidated(glob, filepath.Base(name)) != inverted

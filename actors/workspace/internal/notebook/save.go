@@ -18,10 +18,12 @@ type draft struct {
 	lines  []string
 }
 
+func (d draft) source() string { return strings.TrimSuffix(strings.Join(d.lines, ""), "\n") }
+
 // StartsWithHeading says whether a text is written as cells.
 func StartsWithHeading(text string) bool { return strings.HasPrefix(text, shortestFence+" ") }
 
-// Save returns the file for an edit of Sources. A cell keeps its outputs and metadata while it keeps its number and kind.
+// Save returns the file for an edit of Sources. A cell keeps its outputs and metadata while it keeps its kind, and its text or its number.
 func (n *Notebook) Save(text string) (saved string, renumbered bool, err error) {
 	drafts, err := n.drafts(text)
 	if err != nil {
@@ -29,17 +31,48 @@ func (n *Notebook) Save(text string) (saved string, renumbered bool, err error) 
 	}
 	renumbered = len(drafts) != len(n.cells)
 	var cells []string
-	used := map[int]bool{}
+	origins := n.origins(drafts)
 	for i, d := range drafts {
-		source := strings.TrimSuffix(strings.Join(d.lines, ""), "\n")
-		if d.number < 1 || d.number > len(n.cells) || used[d.number] || n.cells[d.number-1].kind != d.kind {
-			cells = append(cells, n.newCell(d.kind, source))
+		if origin, was := origins[i]; was {
+			cells = append(cells, n.withSource(origin, d.source()))
 		} else {
-			cells, used[d.number] = append(cells, n.withSource(n.cells[d.number-1], source)), true
+			cells = append(cells, n.newCell(d.kind, d.source()))
 		}
 		renumbered = renumbered || d.number != i+1
 	}
 	return n.head + n.listOf(cells) + n.tail, renumbered, nil
+}
+
+// origins has the cell that each draft was, by the draft's index. Text counts before number, as a model that adds
+// or deletes a cell often numbers the rest anew.
+func (n *Notebook) origins(drafts []draft) map[int]cell {
+	origins, used := map[int]cell{}, map[int]bool{}
+	pair := func(i, at int) {
+		_, paired := origins[i]
+		if !paired && at >= 0 && at < len(n.cells) && !used[at] && n.cells[at].kind == drafts[i].kind {
+			origins[i], used[at] = n.cells[at], true
+		}
+	}
+	bySource := map[string][]int{}
+	for at, c := range n.cells {
+		bySource[c.source] = append(bySource[c.source], at)
+	}
+	for i, d := range drafts {
+		if _, unchanged := slices.BinarySearch(bySource[d.source()], d.number-1); unchanged {
+			pair(i, d.number-1)
+		}
+	}
+	delete(bySource, "")
+	for i, d := range drafts {
+		same := bySource[d.source()]
+		for j := 0; j < len(same) && origins[i].raw == ""; j++ {
+			pair(i, same[j])
+		}
+	}
+	for i, d := range drafts {
+		pair(i, d.number-1)
+	}
+	return origins
 }
 
 func (n *Notebook) drafts(text string) (drafts []draft, err error) {
