@@ -9,6 +9,8 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+
+	"github.com/troupe-agent/troupe/messages"
 )
 
 func TestTools(t *testing.T) {
@@ -99,7 +101,7 @@ var _ = Describe("a call's arguments", func() {
 		for _, tool := range slices.Concat(table, sessionTools) {
 			schema := tool.accepted()
 			for _, own := range schema.PropertyOrder {
-				for _, other := range slices.DeleteFunc(namesFor(own), func(name string) bool { return schema.Properties[name] != nil }) {
+				for _, other := range slices.DeleteFunc(messages.Synonyms(own), func(name string) bool { return schema.Properties[name] != nil }) {
 					given, _ := writtenObject(random, schema)
 					given[own], _ = written(random, schema.Properties[own])
 					want, err := tool.decode(encoded(given))
@@ -123,7 +125,7 @@ var _ = Describe("a call's arguments", func() {
 		Entry(nil, "search", `{"pattern": "a", "-i": true, "-n": true, "-A": 1, "-C": 2, "type": "rust", "output_mode": "content", "head_limit": 9}`,
 			`{"pattern": "(?i)a", "after": 1, "context": 2, "glob": "*.{rs}", "limit": 9}`),
 		Entry(nil, "search", `{"query": "a(", "isRegexp": false, "include": ["*.c", "*.h"], "output_mode": "files_with_matches"}`,
-			`{"pattern": "a\\(", "glob": "{*.c,*.h}", "files_only": true}`),
+			`{"pattern": "a\\(", "glob": "*.c,*.h", "files_only": true}`),
 		Entry(nil, "search", `{"pattern": "a.", "regex": false, "caseSensitive": true}`, `{"pattern": "a\\."}`),
 		Entry(nil, "find_files", `{"glob_pattern": "*.go", "target_directory": "a"}`, `{"pattern": "*.go", "path": "a"}`),
 		Entry(nil, "apply_edit", `{"filePath": "a", "oldString": "b", "newString": "", "replaceAll": true}`,
@@ -131,6 +133,8 @@ var _ = Describe("a call's arguments", func() {
 		Entry(nil, "apply_edit", `{"path": "a", "edits": "[{\"oldText\": \"b\", \"newText\": \"c\"}]"}`, `{"path": "a", "edits": [{"old_string": "b", "new_string": "c"}]}`),
 		Entry(nil, "apply_edit", `{"file_path": "a", "content": "b"}`, `{"path": "a", "edits": [{"new_string": "b", "kind": "overwrite"}]}`),
 		Entry(nil, "apply_edit", `{"path": "a", "old_str": "b", "content": "c"}`, `{"path": "a", "edits": [{"old_string": "b", "new_string": "c"}]}`),
+		Entry(nil, "apply_edit", `{"command": "str_replace", "path": "a", "content": "c"}`, `{"path": "a", "edits": [{"new_string": "c"}]}`),
+		Entry(nil, "apply_edit", `{"path": "a", "content": "c", "replace_all": true}`, `{"path": "a", "edits": [{"new_string": "c", "replace_all": true}]}`),
 		Entry(nil, "apply_edit", `{"command": "create", "path": "a", "file_text": "b"}`, `{"path": "a", "edits": [{"new_string": "b", "kind": "create"}]}`),
 		Entry(nil, "run_command", `{"command": ["bash", "-lc", "a | b"], "cwd": "sub", "timeout_ms": 1500}`, `{"command": "a | b", "workdir": "sub", "timeout_s": 1.5}`),
 		Entry(nil, "run_command", `{"cmd": ["rm", "a b", "*", "$x;y"]}`, `{"command": "rm 'a b' '*' '$x;y'"}`),

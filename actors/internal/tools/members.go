@@ -2,10 +2,11 @@ package tools
 
 import (
 	"encoding/json"
-	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/tidwall/gjson"
+
+	"github.com/troupe-agent/troupe/messages"
 )
 
 // member is an argument, with its name as the model wrote it.
@@ -14,32 +15,27 @@ type member struct {
 	gjson.Result
 }
 
-// members are the arguments in one object that have not been read yet, by keyOf their names.
+// members are the arguments in one object that have not been read yet, by their keys.
 type members map[string]member
-
-// keyOf makes one name of file_path, filePath and FilePath.
-func keyOf(name string) string {
-	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", ""))
-}
 
 // membersOf leaves out what is null. The last value of a name counts, as for encoding/json.
 func membersOf(object gjson.Result) members {
 	all := members{}
 	for name, value := range object.ForEach {
 		if value.Type != gjson.Null {
-			all[keyOf(name.Str)] = member{name.Str, value}
+			all[messages.ArgumentKey(name.Str)] = member{name.Str, value}
 		}
 	}
 	return all
 }
 
-func (m members) get(name string) member { return m[keyOf(name)] }
+func (m members) get(name string) member { return m[messages.ArgumentKey(name)] }
 
 // take removes and returns the first of the names that is given.
 func (m members) take(names ...string) member {
 	for _, name := range names {
 		if found := m.get(name); found.Exists() {
-			delete(m, keyOf(name))
+			delete(m, messages.ArgumentKey(name))
 			return found
 		}
 	}
@@ -51,14 +47,16 @@ func (m members) takeAs(kind string, names ...string) member {
 	for _, name := range names {
 		found := m.get(name)
 		if found.Result = unquoted(found.Result, &jsonschema.Schema{Type: kind}); typeOf(found.Result) == kind {
-			delete(m, keyOf(name))
+			delete(m, messages.ArgumentKey(name))
 			return found
 		}
 	}
 	return member{}
 }
 
-func (m members) set(name string, value any) { m[keyOf(name)] = member{name, asJSON(value)} }
+func (m members) set(name string, value any) {
+	m[messages.ArgumentKey(name)] = member{name, asJSON(value)}
+}
 
 func asJSON(value any) gjson.Result {
 	text, _ := json.Marshal(value) // what has no JSON, such as an infinite number, counts as not given

@@ -21,7 +21,7 @@ func (f *fitter) translate(given members, schema *jsonschema.Schema, prefix stri
 		given.set("is_regex", given.take("regex").Bool())
 	}
 	for _, own := range schema.PropertyOrder {
-		for _, other := range namesFor(own) {
+		for _, other := range messages.Synonyms(own) {
 			if schema.Properties[other] == nil {
 				f.put(given, own, given.take(other))
 			}
@@ -60,7 +60,7 @@ func (f *fitter) put(given members, own string, other member) {
 	switch has := given.get(own); {
 	case !other.Exists():
 	case !has.Exists() || isEmpty(has.Result):
-		given[keyOf(own)] = other
+		given[messages.ArgumentKey(own)] = other
 	case !isEmpty(other.Result) && other.String() != has.String():
 		f.fault("%s and %s mean the same, and differ", has.name, other.name)
 	}
@@ -103,7 +103,7 @@ func nest(given members, schema *jsonschema.Schema, list string) {
 	}
 	item := map[string]json.RawMessage{}
 	for _, own := range schema.Properties[list].Items.PropertyOrder {
-		for _, name := range append(namesFor(own), own) {
+		for _, name := range append(messages.Synonyms(own), own) {
 			if found := given.take(name); found.Exists() {
 				item[name] = json.RawMessage(found.Raw)
 			}
@@ -148,7 +148,7 @@ func (f *fitter) searchOptions(given members) {
 		given.set("pattern", pattern)
 	}
 	if globs := stringsOf(given.get("glob").Result); len(globs) > 1 {
-		given.set("glob", "{"+strings.Join(globs, ",")+"}")
+		given.set("glob", strings.Join(globs, ","))
 	}
 	if kind := given.takeAs("string", "type"); kind.Str != "" {
 		f.put(given, "glob", member{kind.name, asJSON("*.{" + extensions(kind.Str) + "}")})
@@ -179,13 +179,15 @@ func (f *fitter) singleEdit(given members, schema *jsonschema.Schema) {
 	has := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return given.get(name).Exists() })
 	}
+	replaces := has("old_string", "expected_replacements") || has(messages.Synonyms("old_string")...) || given.get("replace_all").Bool()
 	switch command := given.get("command"); command.Str {
 	case "str_replace":
 		given.take("command")
+		replaces = true
 	case "create":
 		f.put(given, "kind", given.take("command"))
 	}
-	if has("content", "contents", "file_text") && !has("edits", "kind", "old_string") && !has(namesFor("old_string")...) {
+	if has("content", "contents", "file_text") && !has("edits", "kind") && !replaces {
 		given.set("kind", "overwrite")
 	}
 	nest(given, schema, "edits")

@@ -64,18 +64,21 @@ func (t *painter) announce(blocks []messages.Block) {
 		if strings.HasPrefix(block.Name, "finish_") {
 			continue
 		}
-		var subject struct{ Path, Command, Pattern string }
+		kind, named := kindOf(block.Name), block.Given("path")
 		options := []protocol.ToolCallStartOpt{
-			protocol.WithStartName(block.Name), protocol.WithStartKind(kindOf(block.Name)), protocol.WithStartStatus(protocol.ToolCallStatusPending),
+			protocol.WithStartName(block.Name), protocol.WithStartKind(kind), protocol.WithStartStatus(protocol.ToolCallStatusPending),
 		}
 		if json.Valid([]byte(block.Arguments)) {
-			_ = json.Unmarshal([]byte(block.Arguments), &subject) // it only improves the title
 			options = append(options, protocol.WithStartRawInput(json.RawMessage(block.Arguments)))
 		}
-		if path, inside := t.inWorkspace(subject.Path); inside && kindOf(block.Name) != protocol.ToolKindOther {
+		if path, inside := t.inWorkspace(named); inside && kind != protocol.ToolKindOther && kind != protocol.ToolKindExecute {
 			options = append(options, protocol.WithStartLocations([]protocol.ToolCallLocation{{Path: path}}))
 		}
-		t.start(block.CallID, block.Name+" "+cmp.Or(subject.Command, subject.Pattern, subject.Path), options...)
+		subject := cmp.Or(block.Given("pattern"), named)
+		if kind == protocol.ToolKindExecute {
+			subject = block.Given("command")
+		}
+		t.start(block.CallID, block.Name+" "+subject, options...)
 	}
 }
 
