@@ -186,3 +186,15 @@ var _ = DescribeTable("a hidden file that git tracks is neither attached nor rea
 	w.OK("run", "--auto-approve", "--worktree", "see @open.md and @hidden/notes.md")
 	Expect(string(lastRequest(w).Body)).To(And(ContainSubstring("OPEN-TEXT"), Not(ContainSubstring(canary))))
 }, Entry("that troupe fills"), Entry("that git fills", `git.control = "model"`))
+
+var _ = DescribeTable("the first request names the project's files, less the hidden", func(flags ...string) {
+	w := world.New()
+	w.Write("shop/cart.go", "package shop\n")
+	w.Write("shop/private/plan.md", "a plan\n")
+	w.Commit()
+	w.Script(finish)
+	w.Configure(`sandbox.hide_paths = ["` + w.Path("shop/private") + `"]`)
+	w.Run(flags...).Exits(0)
+	Expect(counts(w, "shop/cart.go")).To(Equal([]int{1}))
+	Expect(counts(w, "shop/private")).To(Equal([]int{0}))
+}, Entry("in a plain run"), Entry("in a worktree", "--worktree"))

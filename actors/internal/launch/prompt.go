@@ -42,6 +42,9 @@ func (l *launch) systemPrompt(ctx context.Context, command *messages.Run) (syste
 			{Tag: "decisions", About: "What the operator has already decided. Do not ask again:", Text: memory.Decisions()},
 		},
 	}
+	if h.Location.GitDir != "" {
+		facts.Sections = append(facts.Sections, prompt.Section{Tag: "files", About: "The workspace has these, dotfiles apart:", Text: h.Project(ctx).Overview()})
+	}
 	if h.Profile.Commits {
 		l.readSubjects(ctx)
 		facts.Sections = append(facts.Sections, prompt.Section{Tag: "recent_commits", About: "The latest commit subjects, for their style:", Text: l.subjects()})
