@@ -12,6 +12,7 @@ import (
 	"github.com/troupe-agent/troupe/actors/internal/host"
 	"github.com/troupe-agent/troupe/actors/internal/mail"
 	"github.com/troupe-agent/troupe/actors/internal/tools/diagnostic"
+	"github.com/troupe-agent/troupe/persistence/config"
 	"github.com/troupe-agent/troupe/supervisor"
 )
 
@@ -28,6 +29,8 @@ type checker struct {
 	workspace *supervisor.Ref
 	slots     Slots
 
+	// source names the program that the last check asked.
+	source string
 	server *server
 	recent []string
 	// stamps are the files as the last check saw them, edits is how many there had been, and found is what it found.
@@ -46,6 +49,11 @@ func (c *checker) check(life context.Context, before map[string]string, edits in
 	}
 	defer root.Close()
 	argv := c.command(root)
+	c.source = c.language.name
+	if argv == nil && c.language.name == config.Pyright {
+		c.source = "python3"
+		return c.askPython(ctx, root, before)
+	}
 	if argv == nil || c.ruledOut(argv) {
 		return nil, errAbsent
 	}

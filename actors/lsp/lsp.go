@@ -89,6 +89,7 @@ type actor struct {
 
 type checked struct {
 	edits  int
+	source string
 	errors []diagnostic.Error
 	err    error
 }
@@ -129,7 +130,7 @@ func (a *actor) diagnose(request *mail.Diagnose) {
 	}
 	// A check that is still in flight has used up one wait already.
 	if a.busy || !a.due || a.failures >= maxFailures || a.open.Err() != nil {
-		a.answer(request, nil)
+		a.answer(request, checked{})
 		return
 	}
 	a.waiting = request
@@ -144,7 +145,7 @@ func (a *actor) check() {
 	a.self.Go(func(context.Context) any {
 		defer a.working.Done()
 		found, err := a.checker.check(a.open, before, edits)
-		return checked{edits: edits, errors: found, err: err}
+		return checked{edits: edits, source: a.checker.source, errors: found, err: err}
 	})
 }
 
@@ -161,7 +162,7 @@ func (a *actor) heed(result checked) {
 	}
 	heard := request != nil && request.Until.Err() == nil
 	if heard {
-		a.answer(request, result.errors)
+		a.answer(request, result)
 	}
 	if heard || len(result.errors) == 0 {
 		a.due = false
@@ -191,12 +192,12 @@ func (a *actor) count(err error) {
 	}
 }
 
-func (a *actor) answer(request *mail.Diagnose, found []diagnostic.Error) {
-	language := a.checker.language
-	if language.parsedHere && diagnostic.HasSyntax(found) {
+func (a *actor) answer(request *mail.Diagnose, result checked) {
+	found := result.errors
+	if a.checker.language.parsedHere && diagnostic.HasSyntax(found) {
 		found = nil
 	}
-	text := diagnostic.Describe("New errors since your edits, from "+language.name+":", found, a.checker.Host.Redact)
+	text := diagnostic.Describe("New errors since your edits, from "+result.source+":", found, a.checker.Host.Redact)
 	request.Respond(mail.Diagnosis{Text: text, Warnings: a.warnings}, nil)
 	a.warnings = nil
 }

@@ -42,3 +42,15 @@ var _ = It("tells of the syntax that an edit broke, as the hooks left it, even w
 		And(ContainSubstring("then changed mended.json"), Not(ContainSubstring("syntax")))))
 	Expect(w.Read("a.go")).To(ContainSubstring("F( {"))
 })
+
+var _ = It("has Python itself tell of broken syntax where there is no pyright, and runs none of the project's code", func() {
+	w := world.New().With("PATH=/usr/bin:/bin")
+	w.Write("a.py", "\ufeffif a:\r\n    b = 'é'\r\nelse:\r\n    pass\r\n")
+	w.Write("old.py", "print 'two'\nb = 1\n")
+	w.Write("json.py", "raise SystemExit(1)\n")
+	w.Commit()
+	w.Script(scripted.Edit("old.py", "b = 1", "b = 2"), scripted.Edit("a.py", "else:", "else"), scripted.Edit("a.py", "else", "else:"), finish)
+	w.Configure(patient, "harness.verify.infer = false")
+	w.Run().Exits(0)
+	Expect(results(w)).To(HaveExactElements("Edited old.py", HavePrefix("Edited a.py\nNew errors since your edits, from python3:\na.py:3:5: "), "Edited a.py"))
+})

@@ -195,7 +195,7 @@ func resumable(view *messages.View, h *host.Host, steered bool) error {
 	case view.Checkout() != h.Location.Checkout:
 		return messages.Refuse("session %s ran in %s, which is no longer that checkout", view.SessionID, view.Checkout())
 	case view.Traits().Advises:
-		return messages.Refuse("session %s is a %s, which only its parent starts", view.SessionID, view.Mode)
+		return messages.Refuse("session %s has the mode %s, which only its parent starts", view.SessionID, view.Mode)
 	case view.UndoneText != "" && !steered:
 		return messages.Refuse("the last message of %s was undone; say what to do in its place with --steer TEXT", view.SessionID)
 	case (*view.StopReason == messages.EndAnswered || view.Conversation && view.Traits().Converses) && !steered:

@@ -61,7 +61,7 @@ func hasMessage(s *control.Sessions, view *messages.View) bool {
 func CheckUnlanded(view *messages.View, h *host.Host) error {
 	switch {
 	case !view.Traits().Commits:
-		return messages.Refuse("session %s is a %s, and only a run's edits can be taken back", view.SessionID, view.Mode)
+		return messages.Refuse("session %s has the mode %s, and only a run's edits can be taken back", view.SessionID, view.Mode)
 	case view.RepoID != h.RepoID():
 		return view.Astray()
 	case view.Checkout() != h.Location.Checkout:

@@ -13,16 +13,20 @@ const maxNesting = 500
 // parser returns the errors of a text, without their Path.
 type parser func(text string) []Error
 
-// Syntax returns the syntax errors that an edit gave a file. before is empty for a new one.
+// Syntax returns the syntax errors that an edit gave a file, if troupe has a parser for it. before is empty for a new one.
+func Syntax(name, before, after string) []Error {
+	return SyntaxBy(parserFor(name, strings.TrimPrefix(before, "\uFEFF"), strings.TrimPrefix(after, "\uFEFF")), name, before, after)
+}
+
+// SyntaxBy is Syntax with a given parser.
 // A file that did not parse before may be in a dialect that the parser lacks, so only in Go is more said of it.
-func Syntax(name, before, after string) (found []Error) {
+func SyntaxBy(parse parser, name, before, after string) (found []Error) {
 	defer func() {
 		if recover() != nil { // a parser's fault is not the edit's
 			found = nil
 		}
 	}()
 	before, after = strings.TrimPrefix(before, "\uFEFF"), strings.TrimPrefix(after, "\uFEFF")
-	parse := parserFor(name, before, after)
 	if parse == nil || !parsable(before) || !parsable(after) || strings.TrimSpace(after) == "" {
 		return nil
 	}
