@@ -21,9 +21,9 @@ func (r *redactionState) apply(event messages.Event) {
 		return
 	}
 	if slices.ContainsFunc(event.Message.Blocks, func(block messages.Block) bool { return strings.Contains(block.Text, messages.RedactionMark) }) {
-		// Servers and capabilities hide secrets of their own.
+		// Servers and capabilities hide secrets of their own, and a saved fact had its keys hidden by an earlier session.
 		finished, _ := event.Body.(messages.ToolFinished)
-		r.Shown, r.Marked = true, strings.HasPrefix(finished.Name, "mcp__") || finished.Name == "run_capability"
+		r.Shown, r.Marked = true, strings.HasPrefix(finished.Name, "mcp__") || finished.Name == "run_capability" || finished.Name == "remember"
 	}
 }
 

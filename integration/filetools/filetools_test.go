@@ -129,6 +129,16 @@ command = ["sh", "-c", "cat >&2; exit 2"]
 		Entry("that it starts from", false, "run", "--from", "first", "go on"),
 		Entry("that it reads", true, "run", "go on"))
 
+	DescribeTable("may not write a mark from the memory", func(fact string, first ...scripted.Reply) {
+		w.Script(scripted.Use("remember", args{"name": "login", "text": fact}), finish)
+		w.Run().Exits(0)
+		w.Serve(scripted.InOrder(append(first, scripted.Run("echo '[redacted]' >key.txt"), finish)...))
+		w.Run().Exits(0)
+		Expect(results(w)).To(ContainElement(ContainSubstring("stands for a key")))
+	},
+		Entry("that the prompt has", "The key is "+world.Key),
+		Entry("that it reads", "How to log in\nThe key is "+world.Key, scripted.Use("remember", args{"name": "login"})))
+
 	It("may not write a mark that stood for a key in an answer to an ended session", func() {
 		w.Serve(scripted.InOrder(scripted.Use("ask_user", args{"question": "Which key?"}), scripted.Run("echo '[redacted]' >key.txt"), finish))
 		id := w.Detach("--auto-approve")

@@ -54,7 +54,8 @@ func TakeUp(ctx context.Context, s *control.Sessions, h *host.Host, guest Guest)
 	for _, event := range guest.History {
 		view.Apply(event)
 	}
-	view.OwnTree = "" // no path of the coordinator's means anything here
+	l.host.NoteRedacted() // the coordinator hides its keys in all that it sends, and does not say where
+	view.OwnTree = ""     // no path of the coordinator's means anything here
 	l.budget, l.start.Gate, l.start.Prompted = guest.Budget, view.PinnedGate, true
 	for _, step := range []func() error{
 		func() error { return checkGuest(&view, guest) },
