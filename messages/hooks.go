@@ -25,7 +25,7 @@ func ToolNames() (dispatched, own []string) {
 		"device_state", "read_inbox", "send_message", "find_capability", "run_capability", "remember", "use_skill", "read_session", "fetch",
 	}
 	own = []string{
-		"run_verify_command", "run_metric_command", "add_task", "update_task", "list_tasks", "parallel", "explore", "find_tools", "ask_user",
+		"run_verify_command", "run_metric_command", "add_task", "update_task", "list_tasks", "parallel", "explore", "find_tools", CallTool, "ask_user",
 		"finish_session", "finish_planning", "start_session", "list_sessions", "show_session", "steer_session", "stop_session",
 	}
 	return dispatched, own

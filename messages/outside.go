@@ -1,6 +1,45 @@
 package messages
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"reflect"
+	"slices"
+	"strings"
+)
+
+const (
+	// RemotePrefix starts the name of each MCP server's tool.
+	RemotePrefix = "mcp__"
+	// CallTool is the tool through which a model calls an MCP tool that is not in its request's list.
+	CallTool = "call_tool"
+)
+
+// Unwrapped is the call that a well-formed call of CallTool stands for. Any other block is itself.
+func (b Block) Unwrapped() Block {
+	var fields map[string]json.RawMessage
+	if b.Kind != BlockCall || b.Name != CallTool || json.Unmarshal([]byte(b.Arguments), &fields) != nil {
+		return b
+	}
+	var name string
+	if json.Unmarshal(fields["name"], &name) != nil || !strings.HasPrefix(name, RemotePrefix) {
+		return b
+	}
+	arguments := string(fields["arguments"])
+	var quoted string
+	if json.Unmarshal(fields["arguments"], &quoted) == nil { // null, or JSON in a string
+		arguments = strings.TrimSpace(quoted)
+	}
+	if arguments == "" {
+		arguments = "{}"
+	}
+	delete(fields, "name")
+	delete(fields, "arguments")
+	if len(fields) > 0 || arguments[0] != '{' || !json.Valid([]byte(arguments)) {
+		return b
+	}
+	b.Name, b.Arguments = name, arguments
+	return b
+}
 
 // RemoteTool is a tool of an MCP server.
 type RemoteTool struct {
@@ -12,6 +51,16 @@ type RemoteTool struct {
 	Schema      json.RawMessage `json:"input_schema"`
 	// Method is set for a tool that troupe adds to reach the server's resources: it is the request that the tool makes.
 	Method string `json:"method,omitempty"`
+}
+
+// Equal compares tools as they are journaled, so that the spacing of a schema does not count.
+func (t RemoteTool) Equal(other RemoteTool) bool {
+	if reflect.DeepEqual(t, other) {
+		return true
+	}
+	was, _ := json.Marshal(t) // a schema is JSON
+	is, _ := json.Marshal(other)
+	return slices.Equal(was, is)
 }
 
 // Scope says whom a chat or a mission is attributed to, and what is kept of it.
@@ -41,7 +90,7 @@ type ToolsOffered struct {
 	Tools []RemoteTool `json:"tools"`
 }
 
-// ToolsLoaded records that the model looked tools up, so that their schemas are sent from now on.
+// ToolsLoaded records that the model looked tools up.
 type ToolsLoaded struct {
 	Names []string `json:"names"`
 }

@@ -28,6 +28,8 @@ func (s step) nextCall() move {
 	}
 	admitted, err := s.tools.Admit(c.Block)
 	switch {
+	case err != nil && c.started && tools.MayWrite(c.Name): // it may have run before its tool was withdrawn
+		return answer(c, tools.Lost())
 	case err != nil:
 		return answer(c, tools.Failed("%v", err))
 	case c.started && admitted.Owner == tools.Session:
@@ -87,6 +89,8 @@ func (s step) ownCall(c call, arguments tools.Arguments) move {
 		return s.explore(c, arguments)
 	case *tools.FindTools:
 		return answer(c, s.tools.Find(arguments.Query))
+	case *tools.CallTool:
+		return answer(c, tools.Failed(`call_tool takes only {"name": "mcp__SERVER__TOOL", "arguments": {…}}. Call any other tool directly.`))
 	case *tools.ListTasks:
 		return answer(c, tools.Result{Text: cmp.Or(graph.List(&s.View, func(messages.Task) bool { return true }), "There are no tasks.")})
 	}

@@ -14,7 +14,7 @@ import (
 const (
 	// checkpointVersion rises whenever state or its fold changes. A checkpoint of
 	// another version is ignored, and the state is folded from the first event.
-	checkpointVersion = 9
+	checkpointVersion = 10
 	checkpointEvery   = 512
 	// maxStaged keeps a batch inside one transaction, however many calls a reply made.
 	maxStaged = 16
@@ -76,7 +76,7 @@ func (a *actor) stage(events []messages.Event) {
 		case messages.Rerouted:
 			a.connect()
 			a.policy = a.policyFor(&a.state)
-		case messages.ToolsOffered, messages.ToolsLoaded, messages.PlanningChanged, messages.Yielded:
+		case messages.ToolsOffered, messages.PlanningChanged, messages.Yielded:
 			a.policy = a.policyFor(&a.state)
 		case messages.ApprovalAnswered, messages.Granted:
 			a.policy.tools.Rules = a.Host.Rules(&a.state.View)

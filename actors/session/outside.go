@@ -1,12 +1,12 @@
 package session
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
-	"reflect"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/troupe-agent/troupe/actors/internal/mail"
@@ -15,29 +15,69 @@ import (
 	"github.com/troupe-agent/troupe/supervisor"
 )
 
-// maxLoaded bounds the MCP tools whose schemas are sent because the model looked them up.
-const maxLoaded = 48
+const (
+	toolsHead = "The MCP servers' tools have changed. This replaces any earlier word of that."
+	// maxToolNews bounds the schemas in one such notice.
+	maxToolNews = 8000
+)
 
 // outsideState is what the session knows of tools that are not troupe's own.
 type outsideState struct {
-	Tools  []messages.RemoteTool
-	Loaded []string
+	Tools []messages.RemoteTool
+	// ChangedAt is the event that gave Tools.
+	ChangedAt int64
+	// Sent is set from the execution's first request. Once the tools have Moved since, Opening has those of that request.
+	Sent, Moved bool
+	Opening     []messages.RemoteTool
 	// Proposal is about the capability call that is next to run.
 	Proposal messages.Proposed
 }
 
 func (o *outsideState) apply(event messages.Event) {
 	switch body := event.Body.(type) {
+	case messages.ExecutionStarted:
+		o.Sent, o.Moved, o.Opening = false, false, nil
+	case messages.TurnStarted:
+		o.Sent = true
 	case messages.ToolsOffered:
-		o.Tools = body.Tools
-	case messages.ToolsLoaded:
-		kept := slices.DeleteFunc(slices.Clone(o.Loaded), func(name string) bool { return slices.Contains(body.Names, name) })
-		o.Loaded = slices.Concat(kept[max(0, len(kept)+len(body.Names)-maxLoaded):], body.Names)
+		if o.Sent && !o.Moved {
+			o.Moved, o.Opening = true, o.Tools
+		}
+		o.Tools, o.ChangedAt = body.Tools, event.Seq
 	case messages.Proposed:
 		o.Proposal = body
 	case messages.ToolFinished:
 		o.Proposal = messages.Proposed{}
 	}
+}
+
+func (o *outsideState) opening() []messages.RemoteTool {
+	if o.Moved {
+		return o.Opening
+	}
+	return o.Tools
+}
+
+// toolNews tells the model how the MCP tools differ from its request's list. The conversation
+// itself says whether it has been told, and so it is told again after a summary or an undo.
+func (s step) toolNews() []messages.Event {
+	if s.Outside.ChangedAt == 0 {
+		return nil
+	}
+	var toldAt int64
+	for _, e := range s.Talk.History {
+		if e.Kind == messages.KindNotice && strings.HasPrefix(e.message.Text(messages.BlockText), toolsHead) {
+			toldAt = e.Seq
+		}
+	}
+	if toldAt > s.Outside.ChangedAt || toldAt == 0 && !s.Outside.Moved {
+		return nil
+	}
+	changes := tools.Changes(s.Outside.opening(), s.Outside.Tools, min(maxToolNews, s.room.summariseAt/5))
+	if changes == "" && toldAt == 0 {
+		return nil
+	}
+	return []messages.Event{mail.Say(messages.KindNotice, toolsHead+cmp.Or(changes, " They are now as your list of tools has them."))}
 }
 
 // listTools asks each MCP server for its tools, as an execution starts and again before each turn. known is what the journal has.
@@ -62,7 +102,7 @@ func (l listTools) run(_, interrupt context.Context, with *Wiring) (events []mes
 		}
 	}
 	keepOrder(offered.Tools, l.known)
-	if slices.EqualFunc(l.known, offered.Tools, sameTool) {
+	if slices.EqualFunc(l.known, offered.Tools, messages.RemoteTool.Equal) {
 		return events
 	}
 	if l.again {
@@ -71,22 +111,13 @@ func (l listTools) run(_, interrupt context.Context, with *Wiring) (events []mes
 	return append(events, messages.Event{Body: offered})
 }
 
-// keepOrder puts new tools after the known ones, so that a request begins as the last one did.
+// keepOrder puts new tools after the known ones, so that a resumed session's request begins as its last one did.
 func keepOrder(tools, known []messages.RemoteTool) {
 	places := map[string]int{}
 	for i, tool := range known {
 		places[tool.Name] = i - len(known)
 	}
 	slices.SortStableFunc(tools, func(a, b messages.RemoteTool) int { return places[a.Name] - places[b.Name] })
-}
-
-func sameTool(a, b messages.RemoteTool) bool {
-	if reflect.DeepEqual(a, b) {
-		return true
-	}
-	was, _ := json.Marshal(a) // as journaled, so that spacing does not count
-	is, _ := json.Marshal(b)
-	return slices.Equal(was, is)
 }
 
 func (w *Wiring) closeServers(ctx context.Context) {

@@ -26,6 +26,8 @@ type Wiring struct {
 	Servers         map[string]*supervisor.Ref
 	LanguageServers []mail.LanguageServer
 	session         *supervisor.Ref
+	// delegated says that the device held a presence delegation as the actor started. A subagent checks again at each call.
+	delegated bool
 }
 
 // New returns the session actor. A restart is a replay.
@@ -33,6 +35,10 @@ func New(wiring Wiring) supervisor.Producer {
 	return func(self *supervisor.Self) supervisor.Actor {
 		own := wiring
 		own.session = self.Ref
+		if own.Host.Profile.OnDevice {
+			_, invalid := own.Host.Delegation()
+			own.delegated = invalid == nil
+		}
 		a := &actor{self: self, Wiring: &own, interrupt: func() {}, dropAlarm: func() {}}
 		a.replay()
 		a.connect()
@@ -44,23 +50,21 @@ func New(wiring Wiring) supervisor.Producer {
 
 // policyFor gathers the execution's settings.
 func (w *Wiring) policyFor(s *state) policy {
-	config := &w.Host.Config
+	config, start := &w.Host.Config, w.Start
+	start.Launcher = s.FirstLauncher // after a restart, Start has the one that a detach left
 	p := policy{
-		tools: tools.PolicyFor(&w.Start, w.Host), review: config.Review, harness: config.Harness, budget: config.Budget, hooks: config.Hooks,
+		tools: tools.PolicyFor(&start, w.Host), review: config.Review, harness: config.Harness, budget: config.Budget, hooks: config.Hooks,
 		priced: w.Route.Facts.Priced, confined: w.Start.Isolation != string(sandbox.None),
 		unsurveyed: w.Host.Unsurveyed(w.Route), blind: w.Host.Informed(w.Route).Facts.Blind(),
 	}
 	p.tools.Rules = w.Host.Rules(&s.View)
-	p.tools.Remote, p.tools.Loaded = s.Outside.Tools, s.Outside.Loaded
+	p.tools.Remote, p.tools.Opening = s.Outside.Tools, s.Outside.opening()
 	p.tools.Marked = s.Redaction.Marked
-	if s.View.Planning {
+	p.tools.Delegated = w.delegated
+	p.offered = p.tools.Offered()
+	if s.View.Planning { // what it takes away stays listed, and is refused
 		p.tools = p.tools.Planning(p.confined && w.Start.Isolation != host.InContainer)
 	}
-	if p.tools.OnDevice {
-		_, invalid := w.Host.Delegation()
-		p.tools.Delegated = invalid == nil
-	}
-	p.offered = p.tools.Offered()
 	fixed := s.Talk.System.chars
 	for _, tool := range p.offered {
 		fixed += len(tool.Description) + len(tool.Schema)

@@ -56,6 +56,8 @@ type execution struct {
 	FirstTurn int
 	StartTree string
 	Spent     messages.Usage
+	// FirstLauncher is the one that it started under, which settles its tools.
+	FirstLauncher messages.Launcher
 	// Awaiting is set from a turn's start until its reply.
 	Awaiting bool
 	// Interrupted is set from a `steer --now` until the turn that delivers it.
@@ -142,7 +144,7 @@ func (s *state) applyTurn(event messages.Event) {
 	switch body := event.Body.(type) {
 	case messages.ExecutionStarted:
 		ruling := s.Ruling
-		if s.execution = (execution{FirstTurn: s.View.Turn, StartTree: body.Tree}); s.Queued != "" {
+		if s.execution = (execution{FirstTurn: s.View.Turn, StartTree: body.Tree, FirstLauncher: body.Launcher}); s.Queued != "" {
 			s.Ruling = ruling
 		}
 		s.BaseTree, s.SetUp = cmp.Or(s.BaseTree, body.Tree), s.SetUp && !body.Remade
@@ -175,7 +177,7 @@ func callsOf(reply *messages.Message) (calls []call) {
 	if reply != nil {
 		for _, block := range reply.Blocks {
 			if block.Kind == messages.BlockCall {
-				calls = append(calls, call{Block: block})
+				calls = append(calls, call{Block: block.Unwrapped()})
 			}
 		}
 	}

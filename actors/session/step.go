@@ -267,7 +267,7 @@ func (s step) nextTurn() move {
 	turn, number := move{effect: callModel{}}, s.View.Turn
 	if !s.Awaiting {
 		number++
-		turn.events = s.briefing()
+		turn.events = append(s.toolNews(), s.briefing()...)
 		for _, guard := range guards {
 			if verdict := guard(s); verdict.end != "" {
 				return s.endBy(verdict)

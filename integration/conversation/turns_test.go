@@ -112,13 +112,14 @@ var _ = Describe("planning", func() {
 		Expect(t.Path("greeting")).To(BeAnExistingFile())
 		t.say("/run", scripted.Run("rm greeting"))
 		Expect(t.Path("greeting")).NotTo(BeAnExistingFile())
+		Expect(t.Model.Requests()).To(HaveEach(HaveField("Tools", t.last().Tools)))
 	})
 
 	It("runs no command where no jail can keep it from writing", func() {
 		t := newThread(`sandbox.isolation = "none"`)
 		t.say("/plan a greeting", scripted.Run("echo x > by-command"))
 		Expect(t.Git("status", "--porcelain")).To(BeEmpty())
-		Expect(t.last().Tools).NotTo(ContainElement("run_command"))
+		Expect(t.last().LastResult()).To(ContainSubstring("while you are planning"))
 		Expect(t.Show().Task).To(Equal("a greeting"))
 	})
 })

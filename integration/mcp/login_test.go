@@ -158,7 +158,7 @@ var _ = Describe("a server that wants a login", func() {
 				close(begun)
 				<-loggedIn
 			}
-			return scripted.Turns(scripted.Use("list_dir", args{}), greet, finish)(ctx, r)
+			return scripted.Turns(scripted.Use("list_dir", args{}), through("greet", args{"text": "you"}), finish)(ctx, r)
 		}, configured())
 		run := w.Start("run", "--auto-approve", "greet me")
 		Eventually(begun).Should(BeClosed())
@@ -166,5 +166,6 @@ var _ = Describe("a server that wants a login", func() {
 		close(loggedIn)
 		Expect(run.Exits(0).Output()).To(ContainSubstring("troupe mcp login peer"))
 		Expect(results(w)[1]).To(HavePrefix("hello you"))
+		expectOnePrefix(w.Model.Requests())
 	})
 })

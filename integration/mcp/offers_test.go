@@ -3,9 +3,9 @@ package mcp_test
 import (
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -26,7 +26,7 @@ type library struct {
 }
 
 func (l *library) addTool(name string, do func()) {
-	sdk.AddTool(l.Server, &sdk.Tool{Name: name}, func(context.Context, *sdk.CallToolRequest, struct{}) (*sdk.CallToolResult, any, error) {
+	sdk.AddTool(l.Server, &sdk.Tool{Name: name, InputSchema: json.RawMessage(`{"type": "object", "description": "<a & b>"}`)}, func(context.Context, *sdk.CallToolRequest, struct{}) (*sdk.CallToolResult, any, error) {
 		do()
 		return &sdk.CallToolResult{Content: []sdk.Content{&sdk.TextContent{Text: name + " ran"}}}, nil, nil
 	})
@@ -84,12 +84,12 @@ var _ = DescribeTableSubtree("the SDK's server", func(options *sdk.StreamableHTT
 			ContainSubstring("refused the call"), ContainSubstring(`unknown field "url"`)))
 	})
 
-	It("has the tools that a call changed on offer in the next turn, after those that stay", func() {
+	It("has the model told in the next turn of the tools that a call changed", func() {
 		l, w := newLibrary(options, versions...), world.New()
 		w.Serve(scripted.Turns(use("unlock", args{}), use("added", args{}), use("unlock", args{}), finish), l.setting)
 		w.Run().Exits(0)
-		Expect(offered(w.Model.Requests()[1])).To(HaveExactElements("mcp__peer__list_resources", "mcp__peer__read_resource", "mcp__peer__added"))
-		Expect(results(w)).To(HaveExactElements("unlock ran", "added ran", ContainSubstring("no tool named")))
+		Expect(w.Model.Requests()[1].UserText()).To(And(ContainSubstring("Withdrawn: mcp__peer__unlock."), ContainSubstring(`{"name":"mcp__peer__added"`)))
+		Expect(results(w)).To(HaveExactElements("unlock ran", "added ran", ContainSubstring("has withdrawn it")))
 	})
 },
 	Entry("with a session", nil, nil),
@@ -104,7 +104,7 @@ var _ = Describe("what a server offers besides tools", func() {
 				if r.Turn() >= 3 { // by when any list that the start set off is done
 					l.addTool("later", func() {})
 				}
-				if slices.Contains(r.Tools, "mcp__peer__later") {
+				if strings.Contains(r.UserText(), "mcp__peer__later") {
 					return finish
 				}
 				return scripted.Run(fmt.Sprint("sleep 0.05; echo ", r.Turn()))

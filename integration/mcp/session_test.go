@@ -88,11 +88,12 @@ var _ = Describe("a session with an MCP server", func() {
 
 	It("loads the schemas of 300 tools on demand", func() {
 		w := world.New()
-		w.Serve(scripted.Turns(scripted.Use("find_tools", args{"query": "tool_217"}), use("tool_217", args{"text": "it"}), finish), server(peer(mcppeer.Many)))
+		w.Serve(scripted.Turns(scripted.Use("find_tools", args{"query": "tool_217"}), through("tool_217", args{"text": "it"}), finish), server(peer(mcppeer.Many)))
 		w.Run().Exits(0)
 		requests := w.Model.Requests()
 		Expect(len(requests[0].Body)).To(BeNumerically("<", 11_000))
-		Expect(offered(requests[1])).To(ConsistOf("mcp__peer__tool_217"))
+		Expect(requests[1].LastResult()).To(MatchRegexp(`"mcp__peer__tool_217".*"input_schema":.*"path"`))
+		expectOnePrefix(requests)
 		Expect(requests[2].LastResult()).To(Equal("tool_217 heard it"))
 	})
 

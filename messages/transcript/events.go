@@ -108,6 +108,7 @@ func (f *Fold) takeReply(event messages.Event) {
 	f.arguments = map[string]string{}
 	for _, block := range message.Blocks {
 		if block.Kind == messages.BlockCall {
+			block = block.Unwrapped()
 			reply.Calls = append(reply.Calls, block)
 			f.arguments[block.CallID] = block.Arguments
 		}

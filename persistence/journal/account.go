@@ -14,7 +14,7 @@ const lookFirst = "Commands may have run and files changed that it does not show
 func (s *Store) doubts(view messages.View, toOperator, toModel string) (events []messages.Event) {
 	if view.Live {
 		for _, call := range s.unstartedCalls(view.Key()) {
-			events = append(events, messages.Event{Body: messages.ToolStarted{CallID: call.CallID, Name: call.Name, Summary: "it may have run"}})
+			events = append(events, messages.Event{Body: messages.ToolStarted{CallID: call.CallID, Name: call.Unwrapped().Name, Summary: "it may have run"}})
 		}
 	}
 	return append(events,

@@ -102,7 +102,7 @@ func (r *reader) step(row messages.AuditRow, event messages.Event, waiting *mess
 		row.Model, row.Text, row.Thinking = r.view.Model, event.Message.Text(messages.BlockText), event.Message.Text(messages.BlockThinking)
 		for _, block := range cmp.Or(event.Message, new(messages.Message)).Blocks {
 			if block.Kind == messages.BlockCall {
-				r.calls[block.CallID] = block.Arguments
+				r.calls[block.CallID] = block.Unwrapped().Arguments
 			}
 		}
 	case messages.Rerouted:

@@ -35,7 +35,7 @@ func (p Policy) Admit(call messages.Block) (Admitted, error) {
 	own := p.own()
 	at := slices.IndexFunc(own, func(tool *Tool) bool { return tool.Name == call.Name })
 	if at < 0 {
-		return Admitted{}, fmt.Errorf("there is no tool named %q; the tools are %s", messages.Headline(call.Name, 80), p.Names())
+		return Admitted{}, p.lacks(call.Name)
 	}
 	tool := own[at]
 	arguments, err := tool.decode(call.Arguments)
@@ -57,6 +57,19 @@ func (p Policy) Admit(call messages.Block) (Admitted, error) {
 	return admitted, err
 }
 
+// lacks says why a tool cannot be called.
+func (p Policy) lacks(name string) error {
+	if slices.Contains(p.usual, name) {
+		return fmt.Errorf("%s cannot be used while you are planning, so it did not run. Read what you need, and reply with the plan", name)
+	}
+	name = messages.Headline(name, 80)
+	if strings.HasPrefix(name, messages.RemotePrefix) && hasServers(p) {
+		return fmt.Errorf("there is no tool named %q now, so nothing was sent: its MCP server has withdrawn it, is not running, or never had it. "+
+			"find_tools finds those that there are", name)
+	}
+	return fmt.Errorf("there is no tool named %q; the tools are %s", name, p.Names())
+}
+
 // Names lists the tools on offer, for a model that called another.
 func (p Policy) Names() string {
 	var names []string
@@ -66,7 +79,7 @@ func (p Policy) Names() string {
 	return strings.Join(names, ", ")
 }
 
-// admitRemote takes any listed tool, whether or not its schema has been loaded.
+// admitRemote takes any tool that a server has, whether or not the model has been told of it.
 func (p Policy) admitRemote(tool messages.RemoteTool, call messages.Block) (Admitted, error) {
 	arguments := json.RawMessage(strings.TrimSpace(call.Arguments))
 	if !json.Valid(arguments) || arguments[0] != '{' {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/troupe-agent/troupe/actors/internal/host"
+	"github.com/troupe-agent/troupe/messages"
 )
 
 // Names of the tools that a session treats specially.
@@ -136,8 +137,12 @@ var table = []*Tool{
 		description: "Put a message from this session in an entity's inbox on this device.",
 	}),
 	define[FindTools](Tool{
-		Name: nameFindTools, Owner: Session, offered: Policy.onDemand,
-		description: "Search the MCP servers' tools. Those found become callable.",
+		Name: nameFindTools, Owner: Session, offered: hasServers,
+		description: "Search the MCP servers' tools, and get their schemas.",
+	}),
+	define[CallTool](Tool{
+		Name: messages.CallTool, Owner: Session, offered: hasServers,
+		description: "Call an MCP tool that find_tools or a later message has described.",
 	}),
 	define[FindCapability](Tool{
 		Name: NameFindCapability, Owner: Capabilities, offered: usable(NameFindCapability),

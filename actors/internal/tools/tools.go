@@ -118,9 +118,10 @@ type Policy struct {
 	Marked bool
 	// Served is set for a client of `mcp serve`, which has no session of its own.
 	Served bool
-	// Remote lists the MCP tools, and Loaded those that find_tools has found.
-	Remote []messages.RemoteTool
-	Loaded []string
+	// Remote lists the MCP tools, and Opening those that there were for the execution's first request.
+	Remote, Opening []messages.RemoteTool
+	// usual names the tools that a conversation which is planning has otherwise.
+	usual []string
 
 	Rules rules.Set
 	// Enclosed says that permissions.allow_jailed holds. A Guest works for another machine, where it can have nothing saved.
@@ -140,6 +141,10 @@ func PolicyFor(view *messages.View, h *host.Host) Policy {
 
 // Planning is the policy of a conversation while it may change nothing. Commands stay only where a jail can hold them to that.
 func (p Policy) Planning(jailed bool) Policy {
+	p.usual = namesOf(p.Remote)
+	for _, tool := range p.own() {
+		p.usual = append(p.usual, tool.Name)
+	}
 	p.Edits, p.Plans, p.Gate, p.Metric, p.StartsChildren = false, true, false, false, false
 	if !jailed {
 		p.Commands = host.Deny
@@ -177,7 +182,7 @@ func (p Policy) Offered() (offered []provider.Tool) {
 		}
 		description := tool.description
 		if tool.Name == nameFindTools {
-			description += p.servers()
+			description += p.unlistedRemote()
 		}
 		offered = append(offered, provider.Tool{Name: tool.Name, Description: description, Schema: schema})
 	}

@@ -48,7 +48,8 @@ func (t *Transcript) Text(event messages.Event) string {
 		case block.Kind == messages.BlockThinking && !t.NoThinking && block.Text != "":
 			text.WriteString("> " + strings.ReplaceAll(strings.TrimSpace(block.Text), "\n", "\n> ") + "\n\n")
 		case block.Kind == messages.BlockCall && t.Tools != "none":
-			text.WriteString("Call `" + block.Name + "`:\n\n" + indented(block.Arguments))
+			call := block.Unwrapped()
+			text.WriteString("Call `" + call.Name + "`:\n\n" + indented(call.Arguments))
 		case block.Kind == messages.BlockResult && t.Tools == "both":
 			label := "Result"
 			if block.IsError {
