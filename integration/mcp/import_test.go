@@ -55,6 +55,28 @@ var _ = Describe("mcp import", func() {
 		Expect(w.Read(secretsFile())).NotTo(ContainSubstring(secret))
 	})
 
+	It("lets a server read no path that was shown as stars", func() {
+		hidden, shown := filepath.Join(w.Home, "taxes", "file"), filepath.Join(w.Home, "keys", "file")
+		w.Write(hidden, "private")
+		w.Write(shown, "meant")
+		w.Write(".mcp.json", serversFile(args{"peer": args{"command": peerProgram, "args": []string{
+			mcppeer.Flag, "--token", "${HOME:-none}/taxes", "--secret", "${HOME}/keys",
+		}}}))
+		w.Commit()
+		w.Serve(scripted.Turns(use("read", args{"path": hidden}), use("read", args{"path": shown}), finish))
+		Expect(w.OK("mcp", "import", "--yes")).To(And(ContainSubstring("${env:HOME}/keys"), Not(ContainSubstring("taxes"))))
+		w.Run().Exits(0)
+		Expect(results(w)).To(HaveExactElements(HavePrefix("failed: "), "meant"))
+	})
+
+	It("sees that a secret in the file has changed", func() {
+		w.Write(".mcp.json", serversFile(args{"peer": local(args{"env": args{"PEER_TOKEN": secret}})}))
+		w.OK("mcp", "import", "--yes", "--no-probe")
+		w.Write(".mcp.json", serversFile(args{"peer": local(args{"env": args{"PEER_TOKEN": "rotated-4711"}})}))
+		w.StartOnTerminal("mcp", "import", "--no-probe", "--network", "none").Sees("Replace the peer").Type("y\r").Exits(0)
+		Expect(w.Read(secretsFile())).To(And(ContainSubstring("rotated-4711"), Not(ContainSubstring(secret))))
+	})
+
 	It("starts and saves nothing without a yes, and shows a stranger's text as text", func() {
 		var reached atomic.Bool
 		address := listen(func(http.ResponseWriter, *http.Request) { reached.Store(true) })

@@ -170,7 +170,7 @@ func (c *converter) command(words []string) (converted []string) {
 		pieces := c.split(word)
 		flat := flatten(pieces)
 		var hidden []span
-		if i > 0 {
+		if i > 0 && !leadsFromReference(pieces) {
 			hidden = hiddenInArgument(before, flat)
 		}
 		for _, s := range hidden {
@@ -178,9 +178,27 @@ func (c *converter) command(words []string) (converted []string) {
 			c.require(!strings.ContainsAny(secret, " \t\r\n;|`") && !strings.Contains(secret, "$("),
 				fmt.Sprintf("its argument %d looks like a secret but could be a script, so it can be neither shown nor hidden; give the secret as ${VARIABLE}", i))
 		}
-		converted, before = append(converted, c.join("argument-"+strconv.Itoa(i), pieces, hidden)), flat
+		converted, before = append(converted, c.join(argumentKey+strconv.Itoa(i), pieces, hidden)), flat
 	}
 	return converted
+}
+
+// leadsFromReference says that a word is a path from the home or the workspace, perhaps as a flag's value.
+func leadsFromReference(pieces []piece) bool {
+	if len(pieces) < 3 || pieces[1].open != "${env:HOME}" && !strings.HasPrefix(pieces[1].open, "${workspaceFolder}") {
+		return false
+	}
+	flag, rest := pieces[0].text, flatten(pieces[2:])
+	isValue := flag == "" || strings.HasPrefix(flag, "-") && strings.Index(flag, "=") == len(flag)-1
+	return isValue && strings.HasPrefix(rest, "/") && !strings.ContainsAny(rest, "?=: ")
+}
+
+// argumentKey starts the key of a secret that was taken from a command.
+const argumentKey = "argument-"
+
+// Unseen says that a word of an imported command has a part that the user was not shown.
+func Unseen(word string) bool {
+	return strings.Contains(word, "${secret:") && strings.Contains(word, "."+argumentKey)
 }
 
 // join writes pieces as a setting, with a reference in the place of whatever of their text is hidden.

@@ -64,6 +64,9 @@ type Server struct {
 	Secrets *Secrets
 	// Watch has the client listen for changes to the list of tools.
 	Watch bool
+
+	// unseen are the places of the command's words that an import did not show whole.
+	unseen []int
 }
 
 // StartupTimeout bounds Connect, and Tools.

@@ -47,7 +47,11 @@ func (s Server) confine(ctx context.Context, h *host.Host) (policy sandbox.Polic
 		workspace: policy.Dir, home: resolved(h.Dirs.Home), writable: policy.Write,
 		exposed: slices.Concat(policy.Write, h.Config.Sandbox.ExtraWritePaths, []string{policy.Dir, h.Origin().Location.Checkout}),
 	}
-	policy.Read = slices.Concat(policy.Read, h.MapPaths(s.Sandbox.ReadPaths), around.named(s.argv(h)))
+	seen := s.argv(h)
+	for _, at := range s.unseen { // nobody agreed to a path that was shown as stars
+		seen[at] = ""
+	}
+	policy.Read = slices.Concat(policy.Read, h.MapPaths(s.Sandbox.ReadPaths), around.named(seen))
 	switch network := s.Sandbox.Network; {
 	case network == "host" && policy.Proxied:
 		policy.HostNetwork, policy.Proxied, policy.Env = true, false, h.Caller.Env

@@ -8,6 +8,7 @@ import (
 
 	"github.com/troupe-agent/troupe/actors/internal/host"
 	"github.com/troupe-agent/troupe/persistence/config"
+	"github.com/troupe-agent/troupe/persistence/mcpfile"
 	"github.com/troupe-agent/troupe/persistence/mcplogin"
 )
 
@@ -49,6 +50,11 @@ func (s *Secrets) Redact(text string) string {
 
 // resolved is a configured server with the references in its settings filled in.
 func (s Server) resolved(h *host.Host) (_ Server, err error) {
+	for i, word := range s.Command {
+		if mcpfile.Unseen(word) {
+			s.unseen = append(s.unseen, i)
+		}
+	}
 	var held []string
 	s.MCPServer, held, err = s.Resolve(h.Caller.Env, h.Origin().Location.Checkout)
 	s.Secrets.add(held...)

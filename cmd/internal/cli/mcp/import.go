@@ -170,7 +170,7 @@ func (i *importing) offer(ctx context.Context, entry mcpfile.Entry) (saved bool,
 	}
 	earlier, taken := i.settings.MCP.Servers[entry.Name]
 	switch {
-	case taken && !i.Force && sameServer(earlier, server.MCPServer):
+	case taken && !i.Force && sameServer(earlier, server.MCPServer) && stored(table, server.Secrets):
 		return false, verb.Say("%s is already imported", entry.Name)
 	case taken && !i.Force && (i.Yes || earlier.ImportedFrom == ""):
 		return false, errors.New("a server of that name exists; pass --force to replace it")
@@ -188,7 +188,19 @@ func (i *importing) offer(ctx context.Context, entry mcpfile.Entry) (saved bool,
 
 func sameServer(a, b config.MCPServer) bool {
 	return a.URL == b.URL && a.Cwd == b.Cwd && slices.Equal(a.Command, b.Command) && maps.Equal(a.Variables, b.Variables) && maps.Equal(a.Headers, b.Headers) &&
-		a.OAuth.ClientID == b.OAuth.ClientID
+		a.OAuth.ClientID == b.OAuth.ClientID && a.OAuth.ClientSecret == b.OAuth.ClientSecret && a.OAuth.RedirectURL == b.OAuth.RedirectURL &&
+		slices.Equal(a.OAuth.Scopes, b.OAuth.Scopes)
+}
+
+// stored says whether a table of secrets.toml has these values.
+func stored(table string, values map[string]string) bool {
+	for key, value := range values {
+		filled, _, err := config.MCPServer{URL: "${secret:" + table + "." + key + "}"}.Resolve(os.Environ(), "")
+		if err != nil || filled.URL != value {
+			return false
+		}
+	}
+	return true
 }
 
 // agree asks whether to import a server, and then for what the file leaves open.
