@@ -31,6 +31,9 @@ func (c *Client) Prompts(ctx context.Context) ([]messages.RemotePrompt, error) {
 	for i, prompt := range prompts {
 		prompts[i].Server, prompts[i].Description = c.server.Name, c.redact(prompt.Description)
 		prompts[i].Command = messages.PromptCommand(c.server.Name, prompt.Name)
+		for j, argument := range prompt.Arguments {
+			prompt.Arguments[j].Description = c.redact(argument.Description)
+		}
 	}
 	return prompts, err
 }

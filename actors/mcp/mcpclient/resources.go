@@ -115,6 +115,7 @@ func (c *Client) listResources(ctx context.Context, query string) (Result, error
 	var text strings.Builder
 	words, more := strings.Fields(strings.ToLower(query)), 0
 	for _, r := range slices.Concat(templates, listed) {
+		r.Description = c.redact(r.Description) // before it is cut
 		line := c.redact(r.line())
 		switch lower := strings.ToLower(line + " " + r.Description); {
 		case slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(lower, word) }):
