@@ -1,8 +1,14 @@
 package inputs_test
 
 import (
+	"context"
+	"net/http"
+	"net/http/httptest"
 	"os"
+	"sync/atomic"
+	"time"
 
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -69,5 +75,39 @@ var _ = Describe("A custom command", func() {
 		e.Sees(`"sessionId":"acp-[^\n]*\n[^\n]*"name":"review"`).Sees("broken.md:3")
 		e.prompt("/git:ship today").result()
 		Expect(lastRequest(w).UserText()).To(ContainSubstring("Ship today"))
+	})
+})
+
+var _ = Describe("An MCP server's prompt", func() {
+	var w *world.World
+	var asked atomic.Bool
+	BeforeEach(func() {
+		asked.Store(false)
+		server := sdk.NewServer(&sdk.Implementation{Name: "tracker", Version: "1"}, nil)
+		server.AddPrompt(&sdk.Prompt{Name: "triage", Description: "Sort it out", Arguments: []*sdk.PromptArgument{{Name: "number", Required: true}}},
+			func(_ context.Context, r *sdk.GetPromptRequest) (*sdk.GetPromptResult, error) {
+				return &sdk.GetPromptResult{Messages: []*sdk.PromptMessage{{Role: "user", Content: &sdk.TextContent{Text: "Triage " + r.Params.Arguments["number"]}}}}, nil
+			})
+		remote := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server {
+			asked.Store(true)
+			return server
+		}, &sdk.StreamableHTTPOptions{Stateless: true}))
+		DeferCleanup(remote.Close)
+		w = world.New()
+		replying(w, `mcp.servers.tracker.url = "`+remote.URL+`"`)
+	})
+
+	It("is in the view's menu, for which alone the server is asked before the first message", func() {
+		t := open(w).sees("›").types("x").sees("› x")
+		Expect(asked.Load()).To(BeFalse())
+		t.types(ctrlU+"/mcp").sees("/mcp__tracker__triage", "<number>: Sort it out").types("_\t7" + enter).sees("reply A")
+		Expect(lastRequest(w).UserText()).To(HaveSuffix("Triage 7"))
+	})
+
+	It("is listed and completed at the prompt of run -i", func() {
+		t := open(w, "run", "-i", "hello").sees("reply A", "troupe>")
+		Eventually(func() string { return t.types("/help" + enter).sees("Tab completes").Text() }).WithPolling(time.Second).Should(ContainSubstring("<number>: Sort it out"))
+		t.types("/mcp_\t7" + enter).sees("reply B")
+		Expect(lastRequest(w).UserText()).To(HaveSuffix("Triage 7"))
 	})
 })

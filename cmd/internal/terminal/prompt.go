@@ -28,6 +28,8 @@ type Prompt struct {
 	Text string
 	// Words complete on Tab, and History is what Up and Ctrl-R recall.
 	Words, History []string
+	// MoreWords, if set, gives those that are slow to find, on a Tab after some text.
+	MoreWords func(typed string) []string
 	// Suspend, if set, is shown for Ctrl-Z, which never suspends.
 	Suspend func() string
 	// Hidden keeps what is typed off the screen.
@@ -195,7 +197,11 @@ func (l *line) search(name, typed string) {
 // complete adds what all the words that start with the text have in common, or else lists them.
 func (l *line) complete() {
 	typed := l.text.BeforeCursor()
-	matches := slices.DeleteFunc(slices.Clone(l.Words), func(word string) bool { return !strings.HasPrefix(word, typed) })
+	words := slices.Clone(l.Words)
+	if l.MoreWords != nil && typed != "" {
+		words = append(words, l.MoreWords(typed)...)
+	}
+	matches := slices.DeleteFunc(words, func(word string) bool { return !strings.HasPrefix(word, typed) })
 	if len(matches) == 0 {
 		return
 	}

@@ -51,7 +51,7 @@ func (s *session) complete(word string, first bool) (offers []completion) {
 	}
 	switch text := s.composer.Text(); {
 	case first && strings.HasPrefix(word, "/"):
-		for _, command := range append(s.menu(), s.customMenu(word)...) {
+		for _, command := range slices.Concat(s.menu(), s.customMenu(word), s.promptMenu()) {
 			add(command.Word(), command.Usage())
 		}
 	case text == "/retire "+word:

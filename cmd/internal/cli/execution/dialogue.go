@@ -107,8 +107,10 @@ func (v *viewer) ask(ctx context.Context, about subject) {
 	switch {
 	case about.steer:
 		prompt.Text, prompt.Words, prompt.History, prompt.Clears, prompt.Escapes = "steer> ", v.menuWords(), v.history, true, true
+		prompt.MoreWords = v.promptWords(ctx)
 	case about.pause != 0:
 		prompt.Text, prompt.Words, prompt.History, prompt.Clears = "troupe> ", v.menuWords(), v.history, v.conversing
+		prompt.MoreWords = v.promptWords(ctx)
 		if v.view.Planning {
 			prompt.Text = "plan> "
 		}

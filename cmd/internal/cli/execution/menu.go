@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/troupe-agent/troupe/cmd/internal/cli/setup"
@@ -108,11 +109,11 @@ func (v *viewer) leave(context.Context, string) error {
 	return errors.Join(verb.Say("detached; follow it with `troupe attach %s`", v.view.SessionID), verb.Exit(messages.ExitOK))
 }
 
-func (v *viewer) help(context.Context, string) error {
+func (v *viewer) help(ctx context.Context, _ string) error {
 	var pairs []string
 	custom := v.CustomCommands(v.view.Checkout())
 	verb.Warn(custom.Problems()...)
-	for _, item := range append(messages.MenuOf(&v.view, v.actions()), custom.Menu()...) {
+	for _, item := range slices.Concat(messages.MenuOf(&v.view, v.actions()), custom.Menu(), v.serverPrompts(ctx)()) {
 		pairs = append(pairs, item.Word(), item.Usage())
 	}
 	return verb.Say("%s\nAnything else goes to the model as an instruction. Tab completes, Up recalls, Ctrl-R searches.", render.Facts(v.Style, pairs...))

@@ -42,6 +42,8 @@ type viewer struct {
 	// signalled is set once a signal has stopped the run, and unread once its output has been given up on.
 	signalled, unread bool
 	alerts            sync.WaitGroup
+	// prompts is set by serverPrompts.
+	prompts func() []messages.Directive
 
 	dialogue
 	thread
