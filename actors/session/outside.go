@@ -64,13 +64,19 @@ func (s step) toolNews() []messages.Event {
 	if s.Outside.ChangedAt == 0 {
 		return nil
 	}
-	var toldAt int64
+	var toldAt, summedAt int64
 	for _, e := range s.Talk.History {
+		if e.Kind == kindSummary {
+			summedAt = e.Seq
+		}
 		if e.Kind == messages.KindNotice && strings.HasPrefix(e.message.Text(messages.BlockText), toolsHead) {
 			toldAt = e.Seq
 		}
 	}
 	if toldAt > s.Outside.ChangedAt || toldAt == 0 && !s.Outside.Moved {
+		return nil
+	}
+	if s.Awaiting && summedAt < s.Outside.ChangedAt { // a turn is sent again as it was, unless a summary has changed it
 		return nil
 	}
 	changes := tools.Changes(s.Outside.opening(), s.Outside.Tools, min(maxToolNews, s.room.summariseAt/5))

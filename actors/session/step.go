@@ -264,10 +264,10 @@ func (s step) nextTurn() move {
 	if len(s.tools.Servers) > 0 && !s.busy.relisted {
 		return move{effect: listTools{known: s.Outside.Tools, again: true}}
 	}
-	turn, number := move{effect: callModel{}}, s.View.Turn
+	turn, number := move{events: s.toolNews(), effect: callModel{}}, s.View.Turn
 	if !s.Awaiting {
 		number++
-		turn.events = append(s.toolNews(), s.briefing()...)
+		turn.events = append(turn.events, s.briefing()...)
 		for _, guard := range guards {
 			if verdict := guard(s); verdict.end != "" {
 				return s.endBy(verdict)
