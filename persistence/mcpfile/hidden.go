@@ -56,7 +56,7 @@ func hiddenIn(text string) (hidden []span) {
 		}
 	}
 	for _, at := range token().FindAllStringIndex(text, -1) {
-		pinned := at[0] > 0 && strings.Contains("@#", text[at[0]-1:at[0]]) || strings.HasSuffix(text[:at[0]], "sha256:")
+		pinned := at[0] > 0 && strings.ContainsAny(text[at[0]-1:at[0]], "@#") || strings.HasSuffix(text[:at[0]], "sha256:")
 		if !pinned && !isPlain("", text) && slices.ContainsFunc(unbroken().FindAllString(text[at[0]:at[1]], -1), looksGenerated) {
 			hidden = append(hidden, span{at[0], at[1]})
 		}

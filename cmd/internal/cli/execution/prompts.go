@@ -39,9 +39,9 @@ func (v *viewer) serverPrompts(ctx context.Context) func() []messages.Directive 
 
 // promptWords completes what may become a prompt's command.
 func (v *viewer) promptWords(ctx context.Context) func(typed string) []string {
-	list := v.serverPrompts(ctx)
+	list, start := v.serverPrompts(ctx), "/"+messages.RemotePrefix
 	return func(typed string) (words []string) {
-		if !messages.NamesPrompt(typed) && !strings.HasPrefix("/"+messages.RemotePrefix, typed) {
+		if !messages.NamesPrompt(typed) && !strings.HasPrefix(start, typed) {
 			return nil
 		}
 		for _, prompt := range list() {
