@@ -14,7 +14,7 @@ import (
 const (
 	// checkpointVersion rises whenever state or its fold changes. A checkpoint of
 	// another version is ignored, and the state is folded from the first event.
-	checkpointVersion = 10
+	checkpointVersion = 11
 	checkpointEvery   = 512
 	// maxStaged keeps a batch inside one transaction, however many calls a reply made.
 	maxStaged = 16
@@ -66,9 +66,6 @@ func (a *actor) stage(events []messages.Event) {
 	}
 	for _, event := range events {
 		event = redacted(event, a.Host.Redact)
-		if a.state.Talk.repeats(event) {
-			continue
-		}
 		if a.Host.Profile.HandsBack {
 			event.Body = a.state.softened(event.Body)
 		}
@@ -79,7 +76,7 @@ func (a *actor) stage(events []messages.Event) {
 		case messages.Rerouted:
 			a.connect()
 			a.policy = a.policyFor(&a.state)
-		case messages.ToolsOffered, messages.ToolsLoaded, messages.PlanningChanged, messages.Yielded:
+		case messages.ToolsOffered, messages.PlanningChanged, messages.Yielded:
 			a.policy = a.policyFor(&a.state)
 		case messages.ApprovalAnswered, messages.Granted:
 			a.policy.tools.Rules = a.Host.Rules(&a.state.View)

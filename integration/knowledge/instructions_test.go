@@ -107,13 +107,33 @@ var _ = Describe("nested instructions", func() {
 		Expect(lastRequest(w).UserText()).To(And(ContainSubstring("TRACKED-RULE"), ContainSubstring("PERSONAL-RULE"), Not(ContainSubstring(canary))))
 	})
 
-	It("are cut to fit a small window", func() {
+	It("come once, with their imports and their warnings, for reads that run together, and for a command's workdir", func() {
 		w := world.New()
-		w.Write("a/AGENTS.md", "A-RULE\n"+strings.Repeat("a long rule\n", 5000))
+		w.Write("common.md", "COMMON-RULE")
+		w.Write("a/AGENTS.md", "A-RULE @common.md @gone.md")
+		w.Write("b/AGENTS.md", "B-RULE @common.md")
+		w.Write("c/AGENTS.md", "C-RULE")
 		w.Commit()
-		w.Serve(scripted.Turns(read("a/x"), finish), "providers.mock.models.m.context_window = 8000")
+		w.Script(together(read("a/x"), read("a/y"), read("b/x")), scripted.Use("run_command", args{"command": "true", "workdir": "c"}), finish)
+		Expect(strings.Count(w.Run().Exits(0).Output(), "is not imported")).To(Equal(1))
+		for _, rule := range []string{"A-RULE", "B-RULE", "COMMON-RULE"} {
+			Expect(counts(w, rule)).To(Equal([]int{0, 1, 1}), rule)
+		}
+		Expect(counts(w, "C-RULE")).To(Equal([]int{0, 0, 1}))
+	})
+
+	It("are cut to fit a small window, however many a reply meets", func() {
+		w := world.New()
+		var reads []scripted.Reply
+		for _, dir := range strings.Fields("a b c d e f g h") {
+			w.Write(dir+"/AGENTS.md", "A-RULE\n"+strings.Repeat("a long rule\n", 5000))
+			reads = append(reads, read(dir+"/x"))
+		}
+		w.Commit()
+		w.Serve(scripted.Turns(together(reads...), finish), "providers.mock.models.m.context_window = 8000")
 		Expect(w.Run().Exits(0).Output()).To(ContainSubstring("is long"))
 		Expect(lastRequest(w).UserText()).To(And(ContainSubstring("A-RULE"), ContainSubstring("Read the file for the rest")))
+		Expect(counts(w, "A-RULE")).To(Equal([]int{0, 1}))
 		Expect(len(lastRequest(w).Body)).To(BeNumerically("<", 8000*3))
 	})
 })
@@ -138,7 +158,7 @@ var _ = Describe("imports", func() {
 		Expect(string(lastRequest(w).Body)).To(And(ContainSubstring("A-RULE"), Not(MatchRegexp(canary+"|API_KEY|refs/heads"))))
 	}, Entry("in a plain run"), Entry("in a worktree", "--worktree"))
 
-	It("of the user's own file may leave its directory, but for keys, and a repository's file cannot borrow that", func() {
+	DescribeTable("of the user's own file may leave its directory, but for keys, and a repository's file cannot borrow that", func(flags ...string) {
 		w := world.New()
 		w.Write(w.Home+"/dotfiles/agents.md", "OWN-RULE @beside.md @near.md @~/notes/far.md @config.toml @~/.netrc @"+w.Path("team.md"))
 		link(w, w.Home+"/dotfiles/agents.md", w.Home+"/.config/troupe/AGENTS.md")
@@ -151,8 +171,30 @@ var _ = Describe("imports", func() {
 		w.Write("AGENTS.md", "TOP-RULE")
 		w.Commit()
 		w.Script(finish)
-		w.Run().Exits(0)
+		w.Run(flags...).Exits(0)
 		Expect(lastRequest(w).System).To(And(
 			MatchRegexp("(?s)OWN-RULE.*BESIDE-RULE.*NEAR-RULE.*FAR-RULE.*TEAM-RULE.*TOP-RULE"), Not(MatchRegexp(canary+"|base_url"))))
-	})
+	}, Entry("in a plain run"), Entry("in a worktree", "--worktree"))
 })
+
+var _ = DescribeTable("a hidden file that git tracks is neither attached nor read in a worktree", func(settings ...string) {
+	w := world.New()
+	w.Write("hidden/notes.md", canary)
+	w.Write("open.md", "OPEN-TEXT")
+	w.Commit()
+	w.Serve(scripted.Turns(read("hidden/notes.md"), finish), append(settings, `sandbox.hide_paths = ["`+w.Path("hidden")+`"]`)...)
+	w.OK("run", "--auto-approve", "--worktree", "see @open.md and @hidden/notes.md")
+	Expect(string(lastRequest(w).Body)).To(And(ContainSubstring("OPEN-TEXT"), Not(ContainSubstring(canary))))
+}, Entry("that troupe fills"), Entry("that git fills", `git.control = "model"`))
+
+var _ = DescribeTable("the first request names the project's files, less the hidden", func(flags ...string) {
+	w := world.New()
+	w.Write("shop/cart.go", "package shop\n")
+	w.Write("shop/private/plan.md", "a plan\n")
+	w.Commit()
+	w.Script(finish)
+	w.Configure(`sandbox.hide_paths = ["` + w.Path("shop/private") + `"]`)
+	w.Run(flags...).Exits(0)
+	Expect(counts(w, "shop/cart.go")).To(Equal([]int{1}))
+	Expect(counts(w, "shop/private")).To(Equal([]int{0}))
+}, Entry("in a plain run"), Entry("in a worktree", "--worktree"))

@@ -44,6 +44,8 @@ type viewer struct {
 	alerts            sync.WaitGroup
 	// raw has the lines that are still to go to Events.
 	raw bytes.Buffer
+	// prompts is set by serverPrompts.
+	prompts func() []messages.Directive
 
 	dialogue
 	thread
