@@ -221,11 +221,12 @@ func settled(s step) verdict {
 func maxTurns(s step) verdict {
 	if limit := s.tools.MaxTurns; limit >= 0 && s.View.Turn-max(s.FirstTurn, s.Exchange.FirstTurn) >= limit {
 		setting := "harness.max_turns"
-		if s.View.Traits().OnDevice {
+		switch {
+		case s.View.Traits().OnDevice:
 			setting = "--max-iters"
-		} else if s.tools.Borrows {
+		case s.tools.Borrows:
 			setting = "an explorer's limit"
-		} else if s.View.Options.MaxTurns == limit {
+		case s.View.Options.MaxTurns == limit:
 			setting = "--max-turns"
 		}
 		return verdict{messages.EndMaxTurns, fmt.Sprintf("it used all of its %d turns (%s)", limit, setting)}
