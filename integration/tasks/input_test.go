@@ -22,7 +22,6 @@ var _ = Describe("what goes into a list", func() {
 		l.run(2, "a\n", "--standing", "more").Refuses("--standing")
 		l.run(2, "a\n", "--decompose").Refuses("--decompose")
 		l.run(2, "a\n", "--dirty-tree", "include").Refuses("HEAD")
-		l.run(2, "a\n", "--output-schema", "README.md").Refuses("--output-schema")
 		l.Troupe("run", "--tasks", "-", "--file", "-").Refuses("only once")
 		l.run(2, "a\n", "-i").Refuses("no conversation")
 		l.Troupe("run", "--tasks", "missing.md").Refuses("missing.md", "no such file")

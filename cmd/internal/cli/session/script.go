@@ -13,6 +13,7 @@ import (
 	"github.com/troupe-agent/troupe/cmd/internal/render"
 	"github.com/troupe-agent/troupe/cmd/internal/terminal"
 	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/messages/transcript"
 	"github.com/troupe-agent/troupe/persistence/plan"
 )
 
@@ -56,7 +57,7 @@ func (f scriptFlags) inputs(stdinTaken bool) (schema *messages.File, attachments
 	}
 	for _, name := range names {
 		if isStdin(name) && stdinTaken {
-			return nil, nil, messages.Refuse("stdin can be read only once; give your words as an argument, and `--file -` at most once")
+			return nil, nil, messages.Refuse("stdin can be read only once; give your words as an argument, and - to one flag at most")
 		}
 		stdinTaken = stdinTaken || isStdin(name)
 	}
@@ -125,6 +126,8 @@ type outcome struct {
 	// Result is null where the view leaves it out.
 	Result json.RawMessage `json:"result"`
 	Plan   string          `json:"plan,omitempty"`
+	// Digest is set for a task list.
+	Digest *transcript.Digest `json:"digest,omitempty"`
 	// Error is why the session could not be followed to its end.
 	Error string `json:"error,omitempty"`
 }
@@ -139,7 +142,7 @@ func outcomeOf(a *verb.App, err error) any {
 	case view.SessionID == "":
 		return messages.AsProblem(err)
 	}
-	printed := outcome{View: view, Result: view.Result}
+	printed := outcome{View: view, Result: view.Result, Digest: render.DigestOf(&view)}
 	if err != nil && !exited {
 		printed.Error = err.Error()
 	}

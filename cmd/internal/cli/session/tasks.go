@@ -35,8 +35,6 @@ func (c *runCommand) checkList() error {
 		return messages.Refuse("--parallel makes attempts at one task, and cannot go with a list; --jobs says how many tasks run at once")
 	case c.Standing != "":
 		return messages.Refuse("a list ends when its tasks do, so it cannot have --standing; leave that out")
-	case c.OutputSchema != nil:
-		return messages.Refuse("a list has no one result for --output-schema to fit; --json gives each task's outcome")
 	case c.Tasks != nil && isStdin(*c.Tasks) && slices.ContainsFunc(c.Files, isStdin):
 		return messages.Refuse("stdin can be read only once; give the list or the attachment as a file")
 	case c.Decompose:
