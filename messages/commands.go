@@ -29,6 +29,8 @@ type Run struct {
 	// Tasks makes the run a list, which Jobs children at a time work through. Task then only names the list.
 	Tasks []ListItem `json:",omitempty"`
 	Jobs  int        `json:",omitempty"`
+	// Change is what a review reads, as ReadChange gave it.
+	Change *Change `json:",omitempty"`
 	// Fork is the key of a run to continue from the end of AtTurn, or of its latest. Task is then a steer.
 	Fork   string
 	AtTurn *int

@@ -44,7 +44,10 @@ const (
 	EndTasksLanded EndReason = "tasks_landed"
 	EndTasksLeft   EndReason = "tasks_left"
 	// EndBranchBlocked is a list whose branch is checked out, or was moved by somebody else.
-	EndBranchBlocked EndReason = "branch_blocked"
+	EndBranchBlocked    EndReason = "branch_blocked"
+	EndReviewApproved   EndReason = "review_approved"
+	EndReviewBlocked    EndReason = "review_blocked"
+	EndReviewIncomplete EndReason = "review_incomplete"
 	// EndLeft is a conversation that the operator left, or that gave way to another command.
 	EndLeft EndReason = "left"
 )
@@ -87,6 +90,9 @@ var ends = map[EndReason]endRow{
 	EndBranchBlocked:      {headline: "failed · branch blocked", exit: ExitUnfinished},
 	EndFinishPlanning:     {headline: "planned"},
 	EndAnswered:           {headline: "answered"},
+	EndReviewApproved:     {headline: "approved"},
+	EndReviewBlocked:      {headline: "blocked", exit: ExitGate},
+	EndReviewIncomplete:   {headline: "failed · review incomplete", exit: ExitUnfinished},
 	EndLeft:               {headline: "left"},
 	EndUndone:             {headline: "undone"},
 	EndBudgetExhausted:    {headline: "failed · budget exhausted", exit: ExitBudget},

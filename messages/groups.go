@@ -36,6 +36,8 @@ type GroupStarted struct {
 	CallID string `json:"call_id,omitempty"`
 	// Finishing marks the review of a finish.
 	Finishing bool `json:"finishing,omitempty"`
+	// Change is what the group of `troupe review` reads, after which the session ends.
+	Change *Change `json:"change,omitempty"`
 	// Explores makes it a group of explorers in place of reviewers, one for each of these calls.
 	Explores []string `json:"explores,omitempty"`
 }

@@ -15,6 +15,8 @@ const (
 	ModeReadOnly Mode = "read_only"
 	ModeJudge    Mode = "judge"
 	ModeReviewer Mode = "reviewer"
+	// ModeReview is `troupe review`, whose children are reviewers.
+	ModeReview Mode = "review"
 	// ModeExplorer answers one call of the explore tool.
 	ModeExplorer Mode = "explorer"
 )
@@ -45,6 +47,8 @@ type Traits struct {
 	OnDevice bool
 	// Advises marks a session that only a parent starts, for its opinion.
 	Advises bool
+	// Convenes marks a session that calls no model, and ends with the verdict of its reviewers.
+	Convenes bool
 	// Borrows has it read through its parent's workspace, with no files, jail or commands of its own.
 	Borrows bool
 }
@@ -64,6 +68,7 @@ var modes = map[Mode]Traits{
 	ModeReadOnly: {Role: "worker"},
 	ModeJudge:    {Role: "reviewer", Advises: true},
 	ModeReviewer: {Role: "reviewer", Advises: true},
+	ModeReview:   {Role: "reviewer", Convenes: true, NeedsRepository: true},
 	ModeExplorer: {Role: "helper", Advises: true, Converses: true, Borrows: true},
 }
 

@@ -97,6 +97,9 @@ func (j job) run(ctx context.Context) (outcome mail.Outcome, err error) {
 	if j.Parent.List != nil {
 		return j.runList(ctx)
 	}
+	if j.Group.Change != nil {
+		return j.reviewChange(ctx)
+	}
 	if len(j.Group.Explores) > 0 {
 		return j.explore(ctx)
 	}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/troupe-agent/troupe/actors/group/members"
@@ -54,7 +55,8 @@ func tally(views []messages.View, changed map[transcript.Place]bool, settings co
 			review.Abstained = append(review.Abstained, view.SessionID)
 			continue
 		}
-		for _, f := range said.Findings[:min(len(said.Findings), maxFindings)] {
+		var findings []messages.Finding
+		for _, f := range said.Findings {
 			finding := messages.Finding{
 				Path: path.Clean(messages.Headline(f.Path, 500)), Line: f.Line, Severity: "warn", Reviewer: view.SessionID, Model: view.Model,
 				Text: messages.Headline(strings.Join(strings.Fields(f.Text), " "), 1000),
@@ -64,8 +66,12 @@ func tally(views []messages.View, changed map[transcript.Place]bool, settings co
 			} else {
 				finding.Ungrounded = blocks
 			}
-			review.Findings = append(review.Findings, finding)
+			findings = append(findings, finding)
 		}
+		if len(findings) > maxFindings { // what blocks is kept first
+			slices.SortStableFunc(findings, func(a, b messages.Finding) int { return strings.Compare(a.Severity, b.Severity) })
+		}
+		review.Findings = append(review.Findings, findings[:min(len(findings), maxFindings)]...)
 	}
 	if len(blockers) == 0 {
 		return review

@@ -243,6 +243,9 @@ func (g runGroup) run(ctx, interrupt context.Context, with *Wiring) []messages.E
 		return nil
 	}
 	outcome.Finished.Group = g.group.Group
+	if g.group.Change != nil {
+		return reviewedChange(outcome, err)
+	}
 	if g.group.Task == "" {
 		return g.reviewed(outcome.Finished, err)
 	}
@@ -277,6 +280,13 @@ func (g runGroup) reviewed(finished messages.GroupFinished, err error) (events [
 		events = append(events, mail.Say(messages.KindNotice, tools.Clip(findingsReport(finished.Review))))
 	}
 	return events
+}
+
+func reviewedChange(outcome mail.Outcome, err error) []messages.Event {
+	if err != nil {
+		outcome.End = messages.Stopping{Reason: messages.EndReviewIncomplete, Detail: "the review did not take place: " + err.Error()}
+	}
+	return mail.Events(outcome.Finished, outcome.End)
 }
 
 func (g runGroup) attempted(ctx context.Context, outcome mail.Outcome, with *Wiring) (events []messages.Event) {

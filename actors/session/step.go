@@ -176,6 +176,8 @@ func (s step) next() move {
 		return wait
 	case s.stopping():
 		return s.windDown()
+	case s.View.Traits().Convenes: // it needs no jail and no tools
+		return s.runGroup()
 	case !s.busy.opened && !s.busy.opening:
 		return move{effect: openShell{beside: s.opensBeside()}}
 	}

@@ -93,7 +93,7 @@ func NewProfile(mode messages.Mode, options messages.Options, settings *config.C
 	}
 	switch {
 	case p.Edits:
-	case p.Borrows:
+	case p.Borrows, p.Convenes:
 		p.Commands, p.Fetches, p.MaxTurns = Deny, false, explorerTurns
 	case by == ByParent:
 		p.MaxTurns = settings.Review.MaxTurns

@@ -204,6 +204,8 @@ func resumable(view *messages.View, h *host.Host, steered bool) error {
 		return view.Astray()
 	case view.Checkout() != h.Location.Checkout:
 		return messages.Refuse("session %s ran in %s, which is no longer that checkout", view.SessionID, view.Checkout())
+	case view.Traits().Convenes:
+		return messages.Refuse("session %s is a review, which is not resumed; run `troupe review` again, or name another session", view.SessionID)
 	case view.Traits().Advises:
 		return messages.Refuse("session %s is a %s, which only its parent starts", view.SessionID, view.Mode)
 	case view.UndoneText != "" && !steered:

@@ -44,6 +44,9 @@ func Run(ctx context.Context, s *control.Sessions, h *host.Host, command *messag
 		return messages.View{}, err
 	}
 	defer l.close()
+	if command.Change != nil {
+		return l.startReview(ctx, l.newSession(id, command), command.Change)
+	}
 	l.typed, l.attachments = command.Typed, command.Attachments
 	if command.Options.Cluster {
 		err = l.checkCluster(ctx, command)
@@ -217,6 +220,9 @@ func checkRun(id string, command *messages.Run) error {
 		if err := checkList(command); err != nil {
 			return err
 		}
+	}
+	if command.Mode.Traits().Convenes != (command.Change != nil && len(command.Change.Files) > 0) {
+		return messages.Refuse("a review needs a change to read; start it with `troupe review`")
 	}
 	if strings.TrimSpace(command.Task) == "" && command.From == "" && command.Fork == "" {
 		return messages.Refuse(`the task is empty; say what to do, as in: troupe %s "why does the test fail?"`, command.Mode)

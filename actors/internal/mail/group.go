@@ -91,6 +91,8 @@ type RunGroup struct {
 type Outcome struct {
 	Finished messages.GroupFinished
 	Failure  *messages.Stopping
+	// End is how the review of a Change ends its session.
+	End messages.Stopping
 	// FailedProviders are those that ended a child.
 	FailedProviders []string
 	// Winner is the first-ranked attempt.

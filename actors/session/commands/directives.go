@@ -28,6 +28,8 @@ func SteerEvents(view *messages.View, steer *messages.Steer) ([]messages.Event, 
 	directive, text := messages.ParseSteer(steer.Text)
 	name := directive.Name
 	switch {
+	case view.Traits().Convenes:
+		return nil, messages.Refuse("a review takes no steer; wait for it, or end it with `troupe stop %s`", view.SessionID)
 	case text == "" && name == "":
 		return nil, messages.Refuse("the steer is empty; say what the session should do")
 	case text == "" && directive.NeedsText():

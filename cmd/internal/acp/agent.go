@@ -161,7 +161,7 @@ func (a *agent) ListSessions(ctx context.Context, request protocol.ListSessionsR
 	}
 	views, err := client.Call(ctx, a.Client, &messages.List{RepoID: repoID})
 	for _, view := range views {
-		if view.ParentID == nil && !view.Traits().Advises {
+		if view.ParentID == nil && !view.Traits().Advises && !view.Traits().Convenes {
 			listed.Sessions = append(listed.Sessions, protocol.SessionInfo{
 				SessionId: protocol.SessionId(view.SessionID), Cwd: *cmp.Or(request.Cwd, new(view.Checkout())),
 				Title: new(title(view.Task)), UpdatedAt: new(view.UpdatedAt.Format(time.RFC3339)),

@@ -89,6 +89,9 @@ func Ranking(style Style, ranking *messages.Ranking) string {
 // Review shows one panel's findings.
 func Review(style Style, review *messages.Review) string {
 	head := fmt.Sprintf("review at turn %d: %s", review.Turn, transcript.Count(len(review.Findings), "finding"))
+	if review.Turn == 0 {
+		head = "review: " + transcript.Count(len(review.Findings), "finding")
+	}
 	if len(review.Abstained) > 0 {
 		head += fmt.Sprintf(", %s abstained", transcript.Count(len(review.Abstained), "reviewer"))
 	}

@@ -162,6 +162,7 @@ func NextSteps(style Style, view *messages.View) string {
 		drop = "troupe sessions discard " + view.SessionID
 	}
 	switch {
+	case view.Traits().Convenes:
 	case view.Conversation:
 		resume = "troupe resume " + view.SessionID
 	case view.UndoneText != "":

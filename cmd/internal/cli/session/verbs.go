@@ -38,6 +38,11 @@ func Verbs() []verb.Verb {
 			Examples: []string{`troupe ask "where is the retry limit set?"`, "troupe ask", `git diff | troupe ask "review this" > review.txt`},
 		},
 		{
+			Name: "review", Command: &reviewCommand{}, Summary: "Have reviewers read your uncommitted changes, or a branch",
+			About:    "It changes nothing. It exits with 4 on a finding that blocks, and with 1 when a reviewer gave no verdict.",
+			Examples: []string{"troupe review", "troupe review --base origin/main --preset deep_review --json"},
+		},
+		{
 			Name: "resume", Command: &resumeCommand{}, Summary: "Continue a session that has ended",
 			About:    "It keeps the recorded model, preset, budget flags and approval flags unless you set them, and starts the budget and the turn limit afresh.",
 			Examples: []string{"troupe resume", `troupe resume calm-mime --steer "now add a test for it"`},
