@@ -19,7 +19,7 @@ var bodies = []Body{
 	Stopping{}, WorkSaved{}, Ended{}, Merged{}, Discarded{}, UserEditsTaken{}, Moved{},
 	HooksStarted{}, HostRefused{}, KeyHidden{},
 	Yielded{}, HandedOver{}, PlanningChanged{},
-	CommandStarted{}, CommandFinished{},
+	CommandStarted{}, CommandFinished{}, PushPrepared{},
 	TasksListed{}, TaskMoved{}, TaskRetired{},
 }
 

@@ -129,7 +129,7 @@ func (a *standIn) vet(view *messages.View, event messages.Event) (messages.Body,
 		body.Offers = nil // a worker has no say in what is saved here
 		event.Body, sound = body, !body.Queued && body.Host == ""
 	case messages.SessionStarted, messages.Moved, messages.Merged, messages.Discarded, messages.CommandStarted, messages.CommandFinished,
-		messages.GroupStarted, messages.ChildChanged, messages.GroupFinished, messages.Ranked, messages.TasksListed:
+		messages.GroupStarted, messages.ChildChanged, messages.GroupFinished, messages.Ranked, messages.TasksListed, messages.PushPrepared:
 		sound = false
 	}
 	if !sound {

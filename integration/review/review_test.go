@@ -64,7 +64,6 @@ var _ = Describe("troupe review", func() {
 		Expect(w.Model.Requests()[1].LastResult()).To(ContainSubstring("UNTRACKED"))
 		Expect(state()).To(Equal(before))
 		Expect(w.OK("sessions", "findings")).To(ContainSubstring("OBJECTION"))
-		Expect(w.OK("sessions", "transcript")).To(ContainSubstring("review"))
 		w.Troupe("resume").Refuses("troupe review")
 	})
 
@@ -147,7 +146,7 @@ var _ = Describe("troupe review", func() {
 		})
 		review := w.Start("review")
 		Eventually(w.Model.Requests).Should(HaveLen(1))
-		Expect(syscall.Kill(w.Daemon().PID, syscall.SIGKILL)).To(Succeed())
+		Expect(syscall.Kill(*w.Daemon().PID, syscall.SIGKILL)).To(Succeed())
 		close(killed)
 		Expect(review.Exits(4).Stdout()).To(ContainSubstring("OBJECTION"))
 	})

@@ -79,6 +79,11 @@ func Verbs() []verb.Verb {
 			Examples: []string{"troupe sessions merge", "troupe sessions merge calm-mime --method merge --into release", "troupe sessions merge calm-mime --task t3,t5"},
 		},
 		{
+			Name: "sessions pr", Command: &pullRequestCommand{}, Summary: "Push a run's tidy commits, and open a pull request",
+			About:    "It pushes with your own git, and opens the request with gh or glab, or else prints the address. After a resume it adds to the same one.",
+			Examples: []string{"troupe sessions pr", "troupe sessions pr calm-mime --branch fix-parser --push-only"},
+		},
+		{
 			Name: "sessions adopt", Command: &adoptCommand{}, Summary: "Give this repository the sessions, config and memory of another",
 			About:    "They follow a repository that is moved, so this is for a fresh clone or a backup that takes its place. With no argument, it lists the repositories that are missing.",
 			Examples: []string{"troupe sessions adopt", "troupe sessions adopt .", "troupe sessions adopt ~/old/app"},
