@@ -154,6 +154,20 @@ var _ = Describe("sessions pr", func() {
 		pr(w).Refuses("--include-mine again")
 	})
 
+	It("pushes a run that needs the user's changes, once the user has pushed those", func() {
+		w, remote := withRemote("")
+		w.Write("README.md", "mine\n")
+		w.Serve(scripted.Turns(scripted.Edit("README.md", "mine", "the run's"), finishAs("Reworded.", "Reword")), green)
+		run(w, 0, "--dirty-tree", "include")
+		pr(w).Refuses("push that first")
+		colleague(remote, "main", "README.md", "mine\n")
+		first := pulled(w)
+		Expect(first).To(And(HaveField("Passed", true), HaveField("Notes", BeEmpty())))
+		Expect(remote.Git("diff", "main..."+branch)).To(ContainSubstring("-mine\n+the run's"))
+		colleague(remote, "main", "later.txt", "later\n")
+		Expect(pulled(w).SHA).To(Equal(first.SHA))
+	})
+
 	It("does not call commits green that need an untracked file", func() {
 		w, _ := withRemote("")
 		w.Write("helper.txt", "needed\n")

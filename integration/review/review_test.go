@@ -133,6 +133,16 @@ var _ = Describe("troupe review", func() {
 		Entry("one that the budget ends", finds(), 3, "--max-tokens-fallback", "1"),
 	)
 
+	It("reads a shallow clone's changes with the sandbox off", func() {
+		w := world.New()
+		w.Script(finds())
+		w.Commit()
+		w.Git("clone", "-q", "--depth=1", "file://"+w.Repo, "../shallow")
+		w = w.In("../shallow").With("TROUPE_DISABLE_SANDBOX=1")
+		w.Write("new.txt", "new\n")
+		Expect(reviewed(w, 0).Verdict).To(Equal(messages.ReviewApproved))
+	})
+
 	It("goes on when the daemon is killed, in a repository with no commit", func() {
 		w := world.New()
 		w.Git("update-ref", "-d", "refs/heads/main")

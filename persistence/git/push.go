@@ -84,6 +84,9 @@ func (r *Repo) PlanPush(ctx context.Context, options PushOptions) (*PushPlan, er
 	} else if err != nil {
 		return nil, err
 	}
+	if !options.IncludeMine && final.on != p.fork { // the remote has the user's work after all
+		p.Notes, p.fork = nil, final.on
+	}
 	p.Record = messages.PushPrepared{Branch: options.Target.Branch, Tip: options.Tip, Tree: final.tree, IncludeMine: options.IncludeMine}
 	if err := p.refuseLanded(ctx, final); err != nil {
 		return nil, err
@@ -152,8 +155,37 @@ func (p *PushPlan) publishedAt(ctx context.Context, commit string) (at published
 	if start, err = r.git.line(ctx, "rev-parse", "--verify", start+"^{tree}"); err != nil {
 		return at, err
 	}
+	if start != at.on.tree {
+		later, err := p.baseWith(ctx, at.on, start)
+		if err != nil {
+			return at, err
+		}
+		if tree, err := r.combine(ctx, start, later.tree, found[0].tree); !errors.Is(err, ErrConflict) {
+			return published{tree, later}, err
+		}
+	}
 	at.tree, err = r.combine(ctx, start, at.on.tree, found[0].tree)
 	return at, err
+}
+
+// baseWith finds a commit of the remote's base that has all that the user changed from on to mine, as they may
+// have pushed that since. The one that the remote's branch grows from comes first. With none, it returns on.
+func (p *PushPlan) baseWith(ctx context.Context, on revision, mine string) (revision, error) {
+	r, target := p.repo, p.options.Target
+	for _, other := range []string{target.Before, target.BaseSHA} {
+		base, err := r.forkPoint(ctx, other, target.BaseSHA)
+		if err != nil {
+			return on, err
+		}
+		if base.sha == "" {
+			continue
+		}
+		both, err := r.combine(ctx, on.tree, base.tree, mine)
+		if err != nil && !errors.Is(err, ErrConflict) || both == base.tree {
+			return base, err
+		}
+	}
+	return on, nil
 }
 
 // refuseLanded keeps a new branch from proposing what the base already has.

@@ -107,6 +107,9 @@ func (r *Repo) create(ctx context.Context, w Worktree) error {
 
 func (r *Repo) fill(ctx context.Context, w Worktree) error {
 	steps := [][]string{{"update-ref", "--no-deref", "HEAD", w.Base}, {"read-tree", "--reset", "-u", w.Base}}
+	if r.Shallow() && !w.Linked { // git then clones only what branches reach, and Base may be on none
+		steps = slices.Insert(steps, 0, []string{"fetch", "--quiet", "--no-tags", "--update-shallow", "--no-recurse-submodules", "origin", w.Base})
+	}
 	if w.Tip != "" && w.Tip != w.Base {
 		steps = append(steps, []string{"update-ref", heads + w.Branch, w.Tip})
 	}
