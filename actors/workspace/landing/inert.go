@@ -19,8 +19,8 @@ func inert(text string) string {
 		return r
 	}, text)
 	const (
-		closes = `\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?)`
-		issue  = `[\s:]*(?:issues?\s+)?(?:\S*#\d|https?://|g[hl]-\d|\[issue:|\[work_item:|(?-i:[A-Z][A-Z0-9_]+-\d))`
+		closes = `\b(?:clos(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|resolv(?:e[sd]?|ing)|implement(?:s|ed|ing)?)\b`
+		issue  = `[\s:]*(?:issues?\s+)?(?:[^\s\x{200b}]*#\d|https?://|g[hl]-\d|\[issue:|\[work_item:|(?-i:[A-Z][A-Z0-9_]+-\d))`
 	)
 	for _, pattern := range []string{
 		`((?:^|[^[:alnum:]])@)(\w)`,
@@ -29,7 +29,7 @@ func inert(text string) string {
 		`(?i)(\[)((?:skip[ _-]ci|ci[ _-]skip|no ci|skip actions|actions skip)\])`,
 		`(?im)^(skip-checks)(:)`,
 	} {
-		// One match can hide the start of the next.
+		// One match can hide the start of the next. No pattern matches across a gap, so this ends.
 		for acts := regexp.MustCompile(pattern); acts.MatchString(text); {
 			text = acts.ReplaceAllString(text, "${1}"+gap+"${2}")
 		}
