@@ -105,7 +105,7 @@ func (p Push) steps() (steps []git.Step) {
 	for _, task := range p.View.List.With(messages.ListLanded) {
 		if task.Commit != "" {
 			text, _, _ := strings.Cut(cmp.Or(task.CommitMessage, task.Title), "\nTroupe-Session: ")
-			steps = append(steps, git.Step{Commit: task.Commit, Message: signedOff(p.View, text)})
+			steps = append(steps, git.Step{Commit: task.Commit, Message: SignedOff(p.View, text)})
 		}
 	}
 	return steps
