@@ -1,6 +1,7 @@
 package review_test
 
 import (
+	"context"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -188,6 +189,24 @@ var _ = Describe("sessions pr", func() {
 		run(w, 0)
 		Expect(pulled(w).Commits).To(Equal(2))
 		Expect(subjects(remote, branch)).To(Equal([]string{"Add a", "Add b"}))
+	})
+
+	It("pushes a commit for each task that a list landed, and names none that it did not", func() {
+		w, remote := withRemote("")
+		w.Serve(func(ctx context.Context, r scripted.Request) scripted.Reply {
+			name := messages.Headline(r.UserText(), 20)
+			if name == "UNLANDED" {
+				return scripted.Finish("I cannot")
+			}
+			return scripted.Turns(scripted.Create(name, "text\n"), finishAs("Made it.", "Add "+name))(ctx, r)
+		}, green)
+		list := filepath.Join(w.Root, "tasks.md")
+		w.Write(list, "- a\n- UNLANDED\n- b\n")
+		w.Troupe("run", "--session-id", "r", "--auto-approve", "--tasks", list, "--jobs", "1").Exits(4)
+		pull := pulled(w)
+		Expect(subjects(remote, branch)).To(Equal([]string{"Add a", "Add b"}))
+		Expect(pull).To(And(HaveField("Passed", false), HaveField("Title", "Add a, and 1 more task"), HaveField("Body", ContainSubstring("2 landed, 1 left"))))
+		Expect(pull.Body + everything(remote)).NotTo(ContainSubstring("UNLANDED"))
 	})
 
 	DescribeTable("publishes nothing private", func(edit scripted.Reply, resumes bool, refusal string) {
