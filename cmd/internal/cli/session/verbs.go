@@ -38,6 +38,11 @@ func Verbs() []verb.Verb {
 			Examples: []string{`troupe ask "where is the retry limit set?"`, "troupe ask", `git diff | troupe ask "review this" > review.txt`},
 		},
 		{
+			Name: "review", Command: &reviewCommand{}, Summary: "Have reviewers read your uncommitted changes, or a branch",
+			About:    "It changes nothing. It exits with 4 on a finding that blocks, and with 1 when a reviewer gave no verdict.",
+			Examples: []string{"troupe review", "troupe review --base origin/main --preset deep_review --json"},
+		},
+		{
 			Name: "resume", Command: &resumeCommand{}, Summary: "Continue a session that has ended",
 			About:    "It keeps the recorded model, preset, budget flags and approval flags unless you set them, and starts the budget and the turn limit afresh.",
 			Examples: []string{"troupe resume", `troupe resume calm-mime --steer "now add a test for it"`},
@@ -72,6 +77,11 @@ func Verbs() []verb.Verb {
 			Name: "sessions merge", Command: &mergeCommand{}, Summary: "Land a run on the branch that it started from",
 			About:    "Afterwards the checkout is clean and on the new commit. A conflict moves nothing and exits with 1. A child lands in the place of the attempt that its parent joined.",
 			Examples: []string{"troupe sessions merge", "troupe sessions merge calm-mime --method merge --into release", "troupe sessions merge calm-mime --task t3,t5"},
+		},
+		{
+			Name: "sessions pr", Command: &pullRequestCommand{}, Summary: "Push a run's tidy commits, and open a pull request",
+			About:    "It pushes with your own git, and opens the request with gh or glab, or else prints the address. After a resume it adds to the same one.",
+			Examples: []string{"troupe sessions pr", "troupe sessions pr calm-mime --branch fix-parser --push-only"},
 		},
 		{
 			Name: "sessions adopt", Command: &adoptCommand{}, Summary: "Give this repository the sessions, config and memory of another",
