@@ -26,20 +26,11 @@ var effects = map[string]func(view *messages.View, text string) ([]messages.Even
 // SteerEvents returns the events that record a steer, or refuses it. A launch gives it the steers that a session starts with.
 func SteerEvents(view *messages.View, steer *messages.Steer) ([]messages.Event, error) {
 	directive, text := messages.ParseSteer(steer.Text)
+	if err := checkSteer(view, directive, text); err != nil {
+		return nil, err
+	}
 	name := directive.Name
 	switch {
-	case view.Traits().Convenes:
-		return nil, messages.Refuse("a review takes no steer; wait for it, or end it with `troupe stop %s`", view.SessionID)
-	case text == "" && name == "":
-		return nil, messages.Refuse("the steer is empty; say what the session should do")
-	case text == "" && directive.NeedsText():
-		return nil, messages.Refuse("/%s needs something after it", name)
-	case name == "" && messages.IsPromptCommand(text):
-		return nil, messages.Refuse("%s works at the run's own prompt, which Ctrl-C opens; from here, use a verb such as `troupe stop`", text)
-	case directive.NeedsCommits && !view.Traits().Commits:
-		return nil, messages.Refuse("/%s: only a run has tasks and children, and this is a session of `troupe %s`", name, view.Mode)
-	case directive.NeedsConversation && !view.Conversation:
-		return nil, messages.Refuse("/%s works in a conversation, which `troupe` or `troupe resume -i %s` opens", name, view.SessionID)
 	case view.List != nil:
 		return listEvents(view, name, text, steer.RequestID)
 	case name == messages.DirectiveShell && !steer.Typed:
@@ -60,6 +51,25 @@ func SteerEvents(view *messages.View, steer *messages.Steer) ([]messages.Event, 
 		return nil, messages.Refuse("/%s: %v", name, err)
 	}
 	return append(directed, events...), nil
+}
+
+// checkSteer refuses a steer that says nothing, or that is not for this kind of session.
+func checkSteer(view *messages.View, directive messages.Directive, text string) error {
+	switch name := directive.Name; {
+	case view.Traits().Convenes:
+		return messages.Refuse("a review takes no steer; wait for it, or end it with `troupe stop %s`", view.SessionID)
+	case text == "" && name == "":
+		return messages.Refuse("the steer is empty; say what the session should do")
+	case text == "" && directive.NeedsText():
+		return messages.Refuse("/%s needs something after it", name)
+	case name == "" && messages.IsPromptCommand(text):
+		return messages.Refuse("%s works at the run's own prompt, which Ctrl-C opens; from here, use a verb such as `troupe stop`", text)
+	case directive.NeedsCommits && !view.Traits().Commits:
+		return messages.Refuse("/%s: only a run has tasks and children, and this is a session of `troupe %s`", name, view.Mode)
+	case directive.NeedsConversation && !view.Conversation:
+		return messages.Refuse("/%s works in a conversation, which `troupe` or `troupe resume -i %s` opens", name, view.SessionID)
+	}
+	return nil
 }
 
 func said(text string, now bool, requestID string) messages.Event {
