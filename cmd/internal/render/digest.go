@@ -63,7 +63,10 @@ func (c *Conversation) paintOfList(entry transcript.Entry) bool {
 	case entry.Verdict != nil:
 		return entry.Verdict.Review != nil && len(entry.Verdict.Review.Findings)+len(entry.Verdict.Review.Abstained) == 0
 	}
-	return entry.Kind == transcript.KindCommit || entry.Kind == transcript.KindGate && entry.Tone == transcript.ToneGood
+	if entry.Kind == transcript.KindGate { // a trial's failure is in its child's conversation
+		return entry.Tone == transcript.ToneGood || entry.Title != (*messages.Trial)(nil).Title()
+	}
+	return entry.Kind == transcript.KindCommit
 }
 
 // outageIsNews says that a child waits for its provider, and that no other already does for the same cause.

@@ -91,13 +91,14 @@ func worker(_ context.Context, r scripted.Request) scripted.Reply {
 	return scripted.Run("set -e\n" + workOf(n, strings.Contains(r.UserText(), "has not landed")) + "\necho APPLIED")
 }
 
-// killAtRandom kills the daemon every few model calls, until the list's execution ends.
+// killAtRandom kills the daemon every few model calls or landings, until the list's execution ends.
 func killAtRandom(w *world.World, run *world.Process, random *rand.Rand) (kills int) {
 	GinkgoHelper()
+	running := func() bool { return supervisor.Born(run.Cmd.Process.Pid) != "" }
+	progress := func() int { return len(w.Model.Requests()) + 2*strings.Count(run.Stdout(), " landed: ") }
 	for {
-		due := len(w.Model.Requests()) + 2 + random.IntN(12)
-		running := func() bool { return supervisor.Born(run.Cmd.Process.Pid) != "" }
-		Eventually(func() bool { return len(w.Model.Requests()) >= due || !running() }).Should(BeTrue(), run.Output)
+		due := progress() + 2 + random.IntN(20)
+		Eventually(func() bool { return progress() >= due || !running() }).Should(BeTrue(), run.Output)
 		if !running() {
 			return kills
 		}
@@ -119,7 +120,8 @@ var _ = It("works through a backlog of 30 tasks on a real module, however often 
 	kills := killAtRandom(w, run, rand.New(rand.NewPCG(uint64(GinkgoRandomSeed()), 0)))
 	AddReportEntry(fmt.Sprintf("%d kills with seed %d", kills, GinkgoRandomSeed()))
 	Expect(kills).To(BeNumerically(">", 2), run.Output)
-	Expect(run.Exits(4).Stdout()).To(And(
+	_, digest, _ := strings.Cut(run.Exits(4).Stdout(), "\nlanded (")
+	Expect(digest).To(And(
 		ContainSubstring("28 of 30 tasks landed · 1 set aside · 1 waiting for an answer"),
 		MatchRegexp(`set aside \(1\)\n +t11 +Task 11 +troupe/night-t11.*\n.*the gate is red`),
 		MatchRegexp(`t17 .*\n +What shall it be called\?\n +\$ troupe answer night --question night-t17/q1 TEXT`),

@@ -147,13 +147,14 @@ func (v *viewer) alert(ctx context.Context, event messages.Event) {
 	if v.view.Launcher.Terminal {
 		away = messages.AwayWait
 	}
+	asks := away != messages.AwayApprove && away != messages.AwayDeny
 	switch body := event.Body.(type) {
 	case messages.Paused:
 		if body.HandedBack {
 			news = v.noteHandBack(event.TS)
 		}
 	case messages.ApprovalAsked:
-		if !body.Queued && away != messages.AwayApprove && away != messages.AwayDeny {
+		if !body.Queued && asks {
 			news = "waiting for your approval"
 		}
 	case messages.QuestionAsked:
@@ -161,8 +162,12 @@ func (v *viewer) alert(ctx context.Context, event messages.Event) {
 			news = "waiting for your answer"
 		}
 	case messages.ChildChanged:
-		if body.Child.Status == messages.StatusWaiting && away != messages.AwayApprove && away != messages.AwayDeny {
+		if body.Child.Status == messages.StatusWaiting && v.view.List == nil && asks {
 			news = "a child is waiting for you"
+		}
+	case messages.TaskMoved:
+		if body.Status == messages.ListWaiting && !body.Parked && asks {
+			news = body.ID + " is waiting for you"
 		}
 	case messages.Ended:
 		if !v.step && !v.goesOn(body.Reason) {
