@@ -45,7 +45,7 @@ func backlogFile() string {
 // workOf is a script that does a task, or mends it. It can be run twice, as the model does when a kill hides its outcome.
 func workOf(n int, sentBack bool) string {
 	test := func(claim string) string {
-		return fmt.Sprintf(`echo "require('tape')('task %d', t => { t.ok(%s); t.end() })" > test/task%[1]d.js`, n, claim)
+		return fmt.Sprintf("cat > test/task%d.js <<EOF\nvar test = require('tape');\n\ntest('task %[1]d', function (t) {\n    t.ok(%s);\n    t.end();\n});\nEOF", n, claim)
 	}
 	switch {
 	case n <= lastExport:
