@@ -16,6 +16,11 @@ import (
 	"github.com/troupe-agent/troupe/messages/transcript"
 )
 
+func (l *list) file(text string) string {
+	l.Write("tasks.md", text)
+	return "tasks.md"
+}
+
 func (l *list) onTheHub() string {
 	GinkgoHelper()
 	ctx, cancel := context.WithCancel(context.Background())
@@ -89,10 +94,15 @@ var _ = Describe("the digest", func() {
 		Expect(l.OK("sessions", "show", "l")).To(And(ContainSubstring("it has its answer"), Not(ContainSubstring("waiting for an answer"))))
 	})
 
+	It("shows the whole of a command that it says how to approve", func() {
+		l := gated(map[string]scripted.Script{"a": scripted.Turns(scripted.Run("touch " + strings.Repeat("a ", 300) + "\ntouch last"))})
+		Expect(l.With("TROUPE_DETACHED_AWAY=wait").Troupe("run", "--session-id", "l", "--tasks", l.file("a\n")).Exits(4).Stdout()).To(
+			MatchRegexp(`\n {8}touch last\n +\$ troupe answer l --question l-t1/a1 yes\n`))
+	})
+
 	It("is kept up below a terminal's lines while the list is live", func() {
 		l := gated(map[string]scripted.Script{"slow": scripted.Turns(scripted.Reply{Hang: true})})
-		l.Write("tasks.md", "a\nslow\n")
-		terminal, err := screen.Start(l.With("TERM=xterm-256color").Command(l.Binary, "run", "--auto-approve", "--session-id", "l", "--tasks", "tasks.md"), 100, 40, color.Black)
+		terminal, err := screen.Start(l.With("TERM=xterm-256color").Command(l.Binary, "run", "--auto-approve", "--session-id", "l", "--tasks", l.file("a\nslow\n")), 100, 40, color.Black)
 		Expect(err).NotTo(HaveOccurred())
 		DeferCleanup(terminal.HangUp)
 		Eventually(terminal.Text).Should(MatchRegexp(`1 of 2 tasks landed · 1 at work.*\n +t2 +turn 1 +slow`))

@@ -142,7 +142,7 @@ func (d digester) takeUp(task messages.ListTask) []string {
 	switch {
 	case d.Live || task.Retired || task.Cause == messages.CauseParent:
 		return nil
-	case task.Cause.Resumable() || task.Child == "":
+	case task.Cause.Resumable() || task.Cause == messages.CauseRedBase || task.Child == "":
 		return []string{resume}
 	}
 	return []string{fmt.Sprintf("troupe resume %s --steer TEXT && %s", task.Child, resume)}
@@ -157,6 +157,8 @@ func (d digester) addRequests(row *DigestRow, waiting bool) {
 	}
 	for _, approval := range d.ChildApprovals {
 		if strings.HasPrefix(approval.ID, row.Child+"/") {
+			// The task's reason has only its start, and nobody should approve what they have not read.
+			row.Notes = strings.Split("approve: "+strings.TrimSpace(approval.Prompt), "\n")
 			answer(approval.ID, " yes")
 		}
 	}

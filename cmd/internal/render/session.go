@@ -125,7 +125,11 @@ func Session(style Style, view *messages.View, now time.Time) string {
 		"pins", Line(messages.Headline(strings.Join(view.Pins, " | "), lineRunes)),
 	)
 	if view.List != nil {
-		return text + "\n" + Digest(style, DigestOf(view))
+		text += "\n" + Digest(style, DigestOf(view))
+		if asked := view.HostApproval(); asked != nil { // which is the list's own, and no task's
+			text += "\n" + Approval(style, *asked)
+		}
+		return text
 	}
 	for _, child := range view.ChildRows {
 		text += "\n" + Child(style, child)
