@@ -2,6 +2,7 @@ package projects_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -99,10 +100,14 @@ func killAtRandom(w *world.World, run *world.Process, random *rand.Rand) (kills 
 	for {
 		due := progress() + 2 + random.IntN(20)
 		Eventually(func() bool { return progress() >= due || !running() }).Should(BeTrue(), run.Output)
-		if !running() {
+		var daemon messages.DaemonStatus
+		Eventually(func() bool { // what was counted may be from before the last kill
+			return !running() || json.Unmarshal([]byte(w.Troupe("daemon", "status", "--json").Stdout()), &daemon) == nil && daemon.PID != nil
+		}).Should(BeTrue(), run.Output)
+		if daemon.PID == nil {
 			return kills
 		}
-		pid := *w.Daemon().PID
+		pid := *daemon.PID
 		time.Sleep(time.Duration(random.IntN(800)) * time.Millisecond)
 		Expect(syscall.Kill(pid, syscall.SIGKILL)).To(Succeed())
 		Eventually(supervisor.Born).WithArguments(pid).Should(BeEmpty())
