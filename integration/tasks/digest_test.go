@@ -94,6 +94,13 @@ var _ = Describe("the digest", func() {
 		Expect(l.OK("sessions", "show", "l")).To(And(ContainSubstring("it has its answer"), Not(ContainSubstring("waiting for an answer"))))
 	})
 
+	It("gives the commands that take up a task which was set aside", func() {
+		l := gated(map[string]scripted.Script{"a": scripted.Turns(scripted.Finish("I cannot."), scripted.Create("a", "a\n"), finish)})
+		Expect(l.run(1, "a\n").Exits(4).Stdout()).To(ContainSubstring("$ troupe resume l-t1 --steer TEXT && troupe resume l\n"))
+		l.OK("resume", "l-t1", "--steer", "You can.")
+		Expect(l.OK("resume", "l")).To(ContainSubstring("1 of 1 task landed"))
+	})
+
 	It("shows the whole of a command that it says how to approve", func() {
 		l := gated(map[string]scripted.Script{"a": scripted.Turns(scripted.Run("touch " + strings.Repeat("a ", 300) + "\ntouch last"))})
 		Expect(l.With("TROUPE_DETACHED_AWAY=wait").Troupe("run", "--session-id", "l", "--tasks", l.file("a\n")).Exits(4).Stdout()).To(

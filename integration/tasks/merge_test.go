@@ -52,6 +52,17 @@ var _ = Describe("sessions merge of a list", func() {
 		Expect(l.files("main")).To(ConsistOf("README.md", "other", "right"))
 	})
 
+	It("lands a task that was set aside by itself, on a branch that has moved, and then the list", func() {
+		l := gated(map[string]scripted.Script{"half": scripted.Turns(scripted.Create("half", "half\n"), scripted.Run("true"), scripted.Run("true"))}, "harness.max_turns = 2")
+		l.run(1, "a\nhalf\nb\n").Exits(4)
+		l.Write("mine", "mine\n")
+		l.Commit()
+		Expect(l.Troupe("sessions", "merge", "l-t2").Exits(0).Stderr()).To(ContainSubstring("did not certify"))
+		Expect(l.files("main")).To(ConsistOf("README.md", "mine", "half"))
+		l.OK("sessions", "merge", "l")
+		Expect(l.merged()[1:]).To(Equal([]string{"half", "a", "b"}))
+	})
+
 	It("is made by git.auto_merge once every task has landed", func() {
 		l := gated(nil, "git.auto_merge = true")
 		l.run(1, "a\nb\n").Exits(0)
