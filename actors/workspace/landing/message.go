@@ -80,7 +80,7 @@ func TaskMessage(view *messages.View) string {
 	if subject == strings.TrimSuffix(summary, ".") {
 		summary = ""
 	}
-	return messages.Headline(subject, subjectRunes) + "\n" + summary
+	return strings.TrimSpace(messages.Headline(subject, subjectRunes) + "\n\n" + summary)
 }
 
 func firstLine(text string) string {
