@@ -87,6 +87,9 @@ type job struct {
 	budget *mail.Budget
 }
 
+// stopped says that the children are to stop.
+func (j job) stopped() bool { return j.Interrupt.Err() != nil }
+
 // run sees the group through, from wherever it had got to.
 func (j job) run(ctx context.Context) (outcome mail.Outcome, err error) {
 	if len(j.Ended) > 0 {

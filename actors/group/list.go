@@ -132,7 +132,7 @@ func (l *list) tell(ctx context.Context, change func() error) {
 func (l *list) await(ctx context.Context) error {
 	waiting, cancel := context.WithCancel(ctx)
 	defer cancel()
-	if l.Interrupt.Err() == nil {
+	if !l.stopped() {
 		defer context.AfterFunc(l.Interrupt, cancel)()
 	}
 	var lapsed <-chan time.Time
@@ -226,11 +226,11 @@ func (l *list) watch(ctx context.Context, task messages.ListTask) error {
 }
 
 func (l *list) merges() bool {
-	return l.Interrupt.Err() == nil && (l.failure == nil || l.failure.Reason != messages.EndBranchBlocked)
+	return !l.stopped() && (l.failure == nil || l.failure.Reason != messages.EndBranchBlocked)
 }
 
 func (l *list) starts() bool {
-	return l.Interrupt.Err() == nil && l.failure == nil && !l.draining && !l.view.Paused
+	return !l.stopped() && l.failure == nil && !l.draining && !l.view.Paused
 }
 
 // atWork counts the job slots that are taken. A child that waits for the operator has none.
@@ -248,7 +248,7 @@ func (l *list) held() bool {
 	if l.atWork() > 0 || l.merging != "" {
 		return false
 	}
-	return l.Interrupt.Err() != nil || l.failure != nil || l.draining || !l.view.Paused && l.patienceLeft() <= 0
+	return l.stopped() || l.failure != nil || l.draining || !l.view.Paused && l.patienceLeft() <= 0
 }
 
 func (l *list) settled() bool { return l.held() && len(l.followed) == 0 }

@@ -97,7 +97,7 @@ func (l *list) heed(cause messages.Cause, failure *messages.Stopping) {
 func (f *follower) run(ctx context.Context) ([]messages.Body, error) {
 	view, missing := f.Ledger.View(f.key(f.child))
 	due := !view.Live && (missing != nil || view.Executions <= f.task.Execution)
-	if due && f.Interrupt.Err() != nil {
+	if due && f.stopped() {
 		return []messages.Body{moved(f.task, messages.ListPending)}, nil
 	}
 	if due || view.Live && view.Launcher.ID == f.Parent.Launcher.ID { // one that the operator has resumed stands alone
@@ -146,13 +146,13 @@ func (f *follower) attend(ctx context.Context, view messages.View) (messages.Vie
 		}
 		f.Registry.Tell(&mail.Halt{Key: key, Stop: stop})
 	})()
-	return f.job.follow(ctx, view, func(now *messages.View) {
+	return f.follow(ctx, view, func(now *messages.View) {
 		move := moved(f.task, messages.ListWorking)
 		if now.OperatorBlocked {
 			move = movedFor(f.task, messages.ListWaiting, "", asked(now))
 		}
 		// A child that is being parked has stopped waiting, and has not gone back to work.
-		if now.Live && f.Interrupt.Err() == nil && (move.Status != f.task.Status || move.Reason != f.task.Reason) {
+		if now.Live && !f.stopped() && (move.Status != f.task.Status || move.Reason != f.task.Reason) {
 			f.task.TaskState = move.TaskState
 			f.Report(move)
 		}
@@ -190,7 +190,7 @@ func (f *follower) unfinished(child *messages.View) (move messages.TaskMoved, is
 	case awaitsAnswer(child):
 		move = movedFor(f.task, messages.ListWaiting, "", asked(child))
 		move.Parked = true
-	case reason == messages.EndPaused, resumable(child) && (f.Interrupt.Err() != nil || child.EndedAt.Before(f.Parent.ExecutionAt)):
+	case reason == messages.EndPaused, resumable(child) && (f.stopped() || child.EndedAt.Before(f.Parent.ExecutionAt)):
 		move = moved(f.task, messages.ListPending)
 	case reason == messages.EndCrashed && f.task.Crashes < maxCrashes:
 		f.task.Crashes++
@@ -257,8 +257,8 @@ func (f *follower) reviewed(ctx context.Context, task messages.ListTask, child *
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err != nil:
-		return []messages.Body{f.inTrouble(messages.EndNoChildResult, "its review did not take place: "+err.Error())}, nil
-	case f.Interrupt.Err() != nil:
+		return []messages.Body{f.inTrouble(messages.EndNoChildResult, "its review did not take place: "+err.Error())}, ctx.Err()
+	case f.stopped():
 		return []messages.Body{moved(f.task, messages.ListPending)}, nil
 	case cut != nil && cut.Reason == messages.EndBudgetExhausted:
 		f.failure = budgetSpent()

@@ -55,7 +55,7 @@ func (l *list) merge(ctx context.Context, task messages.ListTask) {
 		bodies, err := m.run(ctx)
 		return func() error {
 			l.merging, l.trying = "", false
-			if ctx.Err() != nil || l.Interrupt.Err() != nil && err != nil {
+			if ctx.Err() != nil || l.stopped() && err != nil {
 				return ctx.Err()
 			}
 			if err != nil {
@@ -99,7 +99,7 @@ func (l *list) tidy(ctx context.Context, child messages.View, commit string) {
 // certifyTip runs the gate on a finished list's branch if it has no word on that, as after a resume with another gate.
 func (l *list) certifyTip(ctx context.Context) error {
 	m := l.merger()
-	if !m.gated() || l.view.Gate != messages.GateUnverified || l.view.List.Left() > 0 || l.view.Commits == 0 || l.Interrupt.Err() != nil {
+	if !m.gated() || l.view.Gate != messages.GateUnverified || l.view.List.Left() > 0 || l.view.Commits == 0 || l.stopped() {
 		return nil
 	}
 	tried := m.try(ctx, &l.view, l.view.Tree, messages.Trial{Of: messages.TrialMerge})

@@ -42,7 +42,11 @@ func SteerEvents(view *messages.View, steer *messages.Steer) ([]messages.Event, 
 	case name == "" || name == messages.DirectiveNow:
 		return []messages.Event{said(text, steer.Now || name != "", steer.RequestID)}, nil
 	}
-	directed := mail.Events(messages.Directed{Name: name, Text: text, RequestID: steer.RequestID})
+	return directiveEvents(view, name, text, steer.RequestID)
+}
+
+func directiveEvents(view *messages.View, name, text, requestID string) ([]messages.Event, error) {
+	directed := mail.Events(messages.Directed{Name: name, Text: text, RequestID: requestID})
 	if effects[name] == nil {
 		return directed, nil
 	}
