@@ -141,8 +141,8 @@ func (v *viewer) take(ctx context.Context, feed messages.Feed) {
 	v.shown.Output(feed.Output)
 }
 
-func (v *viewer) alert(ctx context.Context, event messages.Event) {
-	var news string
+// newsOf is what the operator is to be alerted to, if anything.
+func (v *viewer) newsOf(event messages.Event) (news string) {
 	away := v.view.Launcher.Away
 	if v.view.Launcher.Terminal {
 		away = messages.AwayWait
@@ -174,6 +174,11 @@ func (v *viewer) alert(ctx context.Context, event messages.Event) {
 			news = body.Headline
 		}
 	}
+	return news
+}
+
+func (v *viewer) alert(ctx context.Context, event messages.Event) {
+	news := v.newsOf(event)
 	if news == "" {
 		return
 	}
