@@ -58,6 +58,13 @@ var _ = Describe("attaching", func() {
 		Expect(w.Model.Requests()[0].UserText()).To(Equal("one"))
 	})
 
+	It("leaves its file to a loop around ask", func() {
+		outside(w, "questions", "one\ntwo\n")
+		shell(w, `while read -r q; do troupe ask $q; done < ../questions`).Exits(0)
+		Expect(w.Model.Requests()).To(HaveLen(2))
+		Expect(w.Model.Requests()[0].UserText()).To(Equal("one"))
+	})
+
 	It("takes files from anywhere, as they were saved, for a task and for a resume", func() {
 		var shot bytes.Buffer
 		Expect(png.Encode(&shot, image.NewGray(image.Rect(0, 0, 8, 8)))).To(Succeed())

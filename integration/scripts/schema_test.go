@@ -78,6 +78,15 @@ var _ = Describe("--output-schema", func() {
 		Expect(printed(w.Troupe("resume", "--json", "--detach", "--steer", "again").Exits(0))).To(has("result", nil))
 	})
 
+	It("holds a fork to its source's schema", func() {
+		w.Serve(scripted.InOrder(scripted.Create("a.txt", "a\n"), finish(object{"mood": "sad"}), finish(odd), finish(glad)))
+		w.Run("--session-id", "source", "--output-schema", schema).Exits(0)
+		w.OK("fork", "source", "--steer", "again")
+		Expect(lastRequest(w).System).To(ContainSubstring(`"enum":["glad","sad"]`))
+		Expect(lastRequest(w).LastResult()).To(ContainSubstring("odd"))
+		Expect(w.Show()).To(And(HaveField("ForkedFrom", "source"), HaveField("Result", MatchJSON(`{"mood": "glad"}`))))
+	})
+
 	It("gives a parallel run its winner's result, and each child the attachments", func() {
 		w.Serve(func(ctx context.Context, r scripted.Request) scripted.Reply {
 			if strings.Contains(r.System, "-g1c2,") && strings.Contains(r.UserText(), "the clue") {

@@ -116,9 +116,6 @@ func (c *resumeCommand) resume(ctx context.Context, a *verb.App) error {
 	if view.List != nil && len(c.Files) > 0 {
 		return messages.Refuse("%s is a task list, which takes --file only at its start; resume it without", view.SessionID)
 	}
-	if view.List != nil && len(c.Files) > 0 {
-		return messages.Refuse("a list takes attachments only as it starts; leave --file out, or give it to the resume of a child")
-	}
 	converses := view.Conversation && terminal.Present() && !c.Detach && !c.Interactive && !c.forProgram()
 	talkTakesAll := c.Merge == "" && c.DirtyTree == "" && c.MaxTurns == nil && len(c.Files) == 0
 	if converses && c.TUI && terminal.HasScreen() && talkTakesAll {

@@ -37,6 +37,10 @@ func readPiped() (*messages.File, error) {
 	if !mayBringInput(os.Stdin) {
 		return nil, nil
 	}
+	if isPartlyRead(os.Stdin) {
+		verb.Warn("stdin is a file that something else is reading, as a loop does, so it is not attached; pass `--file -` to attach the rest")
+		return nil, nil
+	}
 	pipe := &impatient{file: os.Stdin, patience: patienceAtFirst, later: patienceLater}
 	slow := time.AfterFunc(patienceAtFirst+time.Second, func() { fmt.Fprintln(os.Stderr, "reading stdin…") })
 	file, err := readStdin(pipe)
@@ -64,6 +68,16 @@ func mayBringInput(file *os.File) bool {
 	}
 	flags, err := unix.FcntlInt(file.Fd(), unix.F_GETFL, 0)
 	return err == nil && flags&unix.O_ACCMODE != unix.O_WRONLY
+}
+
+// isPartlyRead tells the file of a `while read` loop, whose other lines are not for this command.
+func isPartlyRead(file *os.File) bool {
+	info, err := file.Stat()
+	if err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	at, err := file.Seek(0, io.SeekCurrent)
+	return err == nil && at > 0 && at < info.Size()
 }
 
 // impatient ends a file that has been silent for too long. It leaves no read pending, to take what comes later from another.
