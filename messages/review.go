@@ -1,5 +1,7 @@
 package messages
 
+import "slices"
+
 // ReadChange finds what a review is to read: the checkout's uncommitted changes or, with Base, what HEAD has since it left that.
 type ReadChange struct {
 	Reply[Change]
@@ -27,10 +29,22 @@ type Unread struct {
 	Why  string `json:"why"`
 }
 
+// NotCommitted is why a review of a branch leaves out what is no part of that.
+const NotCommitted = "its latest changes are not committed"
+
+// Readable says that the reviewers would be shown some file of the change.
+func (c *Change) Readable() bool {
+	unread := map[string]bool{}
+	for _, file := range c.Unread {
+		unread[file.Path] = unread[file.Path] || file.Why != NotCommitted
+	}
+	return slices.ContainsFunc(c.Files, func(path string) bool { return !unread[path] })
+}
+
 // ReviewVerdict is what a review of a Change comes to.
 type ReviewVerdict string
 
-// The verdicts. A review is incomplete when nothing blocks, and some reviewer did not say.
+// The verdicts. A review is incomplete when nothing blocks, and some reviewer did not say, or none could be shown anything.
 const (
 	ReviewApproved   ReviewVerdict = "approved"
 	ReviewBlocked    ReviewVerdict = "blocked"
@@ -54,7 +68,11 @@ type ReviewReport struct {
 // NewReviewReport is the report on a change that nobody has read.
 func NewReviewReport(change Change) ReviewReport {
 	report := ReviewReport{Verdict: ReviewIncomplete, ExitCode: ExitUnfinished, Change: change, Findings: []Finding{}, Abstained: []string{}}
-	if len(change.Files) == 0 {
+	switch {
+	case change.Readable():
+	case slices.ContainsFunc(change.Unread, func(file Unread) bool { return file.Why != NotCommitted }):
+		report.Detail = "no changed file can be shown to a reviewer"
+	default:
 		report.Verdict, report.ExitCode = ReviewEmpty, ExitOK
 	}
 	return report

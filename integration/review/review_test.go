@@ -86,6 +86,18 @@ var _ = Describe("troupe review", func() {
 		w.Troupe("review", "--base", "").Refuses("--base is empty")
 	})
 
+	It("passes no change of which nothing was read, and reads a script that git takes for binary", func() {
+		w := world.New()
+		w.Script(finds(finding("install.sh", 2, "block")))
+		w.Write("logo.png", "\x89PNG\x00\x00\x01\xff")
+		w.Write(".env", "TOKEN=hunter2hunter2\n")
+		Expect(reviewed(w, 1)).To(And(HaveField("Verdict", messages.ReviewIncomplete), HaveField("Unread", HaveLen(2))))
+		Expect(w.Model.Requests()).To(BeEmpty())
+		w.Write("install.sh", "# a comment with \x00 in it\necho UNSEEN\n")
+		Expect(reviewed(w, 4).Unread).To(HaveLen(2))
+		Expect(sent(w)).To(And(ContainSubstring("+echo UNSEEN"), Not(ContainSubstring("\x00"))))
+	})
+
 	It("needs no model for nothing, or for too much", func() {
 		w := world.New()
 		Expect(reviewed(w, 0).Verdict).To(Equal(messages.ReviewEmpty))

@@ -8,8 +8,11 @@ import (
 	"io"
 	"os"
 	"slices"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/troupe-agent/troupe/messages"
+	"github.com/troupe-agent/troupe/messages/clip"
 )
 
 // UncommittedChange puts the staged, unstaged and untracked changes into a commit that is on no branch. It writes only objects.
@@ -117,7 +120,7 @@ func (r *Repo) BranchChange(ctx context.Context, base string) (messages.Change, 
 		err = nil // the commits are whole all the same
 	}
 	for _, p := range listed.Dirty {
-		change.Unread = append(change.Unread, messages.Unread{Path: p, Why: "its latest changes are not committed"})
+		change.Unread = append(change.Unread, messages.Unread{Path: p, Why: messages.NotCommitted})
 	}
 	return change, err
 }
@@ -144,5 +147,50 @@ func (r *Repo) ReviewDiff(ctx context.Context, change *messages.Change, w io.Wri
 		return err
 	}
 	defer os.RemoveAll(empty)
-	return r.over(empty).objects().stream(ctx, nil, w, slices.Concat([]string{"diff-tree", "-r", "-M", "-p"}, plainDiff, []string{from, change.Tree, "--"})...)
+	git := r.over(empty).objects()
+	texts, err := r.mistakenForBinary(ctx, git, from, change.Tree, changes)
+	if err != nil {
+		return err
+	}
+	between, err := r.treeWith(ctx, from, texts)
+	if err != nil {
+		return err
+	}
+	diff := slices.Concat([]string{"diff-tree", "-r", "-M", "-p"}, plainDiff)
+	if len(texts) > 0 {
+		if err := git.stream(ctx, nil, w, slices.Concat(diff, []string{"--text", from, between, "--"})...); err != nil {
+			return err
+		}
+	}
+	return git.stream(ctx, nil, w, slices.Concat(diff, []string{between, change.Tree, "--"})...)
+}
+
+// mistakenForBinary finds the changed files that git would not show though they read as text, such as a script with a NUL in a comment.
+func (r *Repo) mistakenForBinary(ctx context.Context, git program, from, to string, changes []change) (map[string]version, error) {
+	counts, err := git.output(ctx, "diff-tree", "-r", "-z", "--numstat", "--no-renames", "--no-textconv", from, to, "--")
+	if err != nil {
+		return nil, err
+	}
+	listed, texts := setOf(records(counts)), map[string]version{}
+	blobs := r.newContents(r.git, "")
+	defer blobs.close()
+	for _, c := range changes {
+		if !listed["-\t-\t"+c.path] || c.to.absent() || c.to.submodule() {
+			continue
+		}
+		start := clip.HeadWriter{Size: 64 << 10}
+		if err := blobs.stream(ctx, c.to.object, &start); err != nil {
+			return nil, err
+		}
+		odd := 0
+		for _, char := range string(start.Kept) {
+			if char == utf8.RuneError || unicode.IsControl(char) && !unicode.IsSpace(char) {
+				odd++
+			}
+		}
+		if odd*20 < len(start.Kept) {
+			texts[c.path] = c.to
+		}
+	}
+	return texts, nil
 }

@@ -32,7 +32,7 @@ func Diff(ctx context.Context, h *host.Host, change *messages.Change) (string, e
 		return "", messages.Refuse("the diff of %s is over %d MB, which is too large to review; have git ignore what is generated, or review fewer commits at a time",
 			change.Title, mostBytes/1_000_000)
 	}
-	return h.Redact(strings.ToValidUTF8(string(text.Kept), "?")), nil
+	return h.Redact(strings.ToValidUTF8(strings.ReplaceAll(string(text.Kept), "\x00", "␀"), "?")), nil
 }
 
 // Split divides a patch between its files, and a file that fits no part between its lines.

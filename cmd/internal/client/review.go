@@ -7,7 +7,7 @@ import (
 )
 
 // NewReview builds the request for a review of the uncommitted changes in dir or, with a base, of its branch.
-// There is no point in sending one whose Change has no files.
+// There is no point in sending one whose Change is not Readable.
 func (c *Client) NewReview(ctx context.Context, dir, base string, options messages.Options, terms Terms) (Launch, error) {
 	request := &messages.Run{Mode: messages.ModeReview, Options: options}
 	launch, err := c.NewRun(ctx, dir, request, terms)

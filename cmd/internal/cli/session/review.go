@@ -34,12 +34,8 @@ func (c *reviewCommand) Run(ctx context.Context, a *verb.App) error {
 	}
 	change := *launch.Run.Change
 	warnOfUnread(change.Unread)
-	if len(change.Files) == 0 {
-		text := "nothing to review in " + render.Line(change.Title)
-		if base == "" {
-			text += "; `troupe review --base BRANCH` reviews this branch's commits"
-		}
-		return verb.Show(c.JSON, messages.NewReviewReport(change), text)
+	if !change.Readable() {
+		return c.showUnread(messages.NewReviewReport(change))
 	}
 	if c.JSON {
 		a.Progress, a.Style = os.Stderr, render.Style{}
@@ -56,6 +52,21 @@ func (c *reviewCommand) Run(ctx context.Context, a *verb.App) error {
 		return client.Unfinished(err)
 	}
 	return ended
+}
+
+// showUnread reports on a change that has nothing for a reviewer.
+func (c *reviewCommand) showUnread(report messages.ReviewReport) error {
+	if report.Verdict == messages.ReviewIncomplete {
+		if err := verb.Show(c.JSON, report, "incomplete: "+report.Detail); err != nil {
+			return err
+		}
+		return verb.Exit(report.ExitCode)
+	}
+	text := "nothing to review in " + render.Line(report.Title)
+	if c.Base == nil {
+		text += "; `troupe review --base BRANCH` reviews this branch's commits"
+	}
+	return verb.Show(c.JSON, report, text)
 }
 
 func warnOfUnread(unread []messages.Unread) {
