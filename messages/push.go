@@ -42,9 +42,12 @@ type PreparedPush struct {
 	Passed bool   `json:"passed"`
 	Title  string `json:"title"`
 	Body   string `json:"body"`
-	// RunsHooks says that the push may run the repository's hooks.
-	RunsHooks bool     `json:"runs_hooks"`
-	Notes     []string `json:"notes"`
+	// RunsHooks says that the push may run the repository's hooks, and ChangedHooks are the files of theirs that the run changed.
+	RunsHooks    bool     `json:"runs_hooks"`
+	ChangedHooks []string `json:"changed_hooks,omitempty"`
+	// LFS says that the commits have content which Git LFS must upload.
+	LFS   bool     `json:"lfs,omitempty"`
+	Notes []string `json:"notes"`
 }
 
 // PullRequest is the result of `sessions pr`.

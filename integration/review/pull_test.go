@@ -244,7 +244,9 @@ var _ = Describe("sessions pr", func() {
 			scripted.Edit(".hooks/pre-push", "touch", "touch -m"), scripted.Edit(".gitconfig", "shared", "changed"), scripted.Finish("done"),
 		))
 		run(w, 0)
-		Expect(pr(w).Exits(0).Stderr()).To(ContainSubstring("the pre-push hook is not run"))
+		pr(w).Refuses("pre-push", "--run-hooks", "--skip-hooks")
+		Expect(remote.Git("branch", "--list", branch)).To(BeEmpty())
+		Expect(pr(w, "--skip-hooks").Exits(0).Stderr()).To(ContainSubstring("skipped your pre-push hook"))
 		Expect(ran).NotTo(BeAnExistingFile())
 		w.Configure("git.run_repo_hooks = true")
 		pulled(w, "--branch", "hooked")
@@ -252,7 +254,8 @@ var _ = Describe("sessions pr", func() {
 
 		w.OK("resume", "r", "--steer", "more")
 		pr(w).Refuses(".gitconfig", "--trust-config")
-		Expect(pr(w, "--trust-config").Exits(0).Stderr()).To(ContainSubstring("the run changed it"))
+		pr(w, "--trust-config").Refuses(`the run changed ".hooks/pre-push"`)
+		pulled(w, "--trust-config", "--skip-hooks")
 		Expect(ran).NotTo(BeAnExistingFile())
 		Expect(subjects(remote, "hooked")).To(HaveLen(2))
 	})

@@ -3,7 +3,6 @@ package git
 import (
 	"context"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -100,6 +99,7 @@ func (p *PushPlan) FindPrivate(ctx context.Context, keys []string) (found Privat
 				return found, err
 			}
 		}
+		p.LFS = p.LFS || p.repo.isPointer(is.String())
 		wasSecret := was.Len() > 0 && secrets.Classify(c.path, []byte(was.String())) != secrets.Plain
 		switch {
 		case slices.ContainsFunc(keys, func(key string) bool {
@@ -158,16 +158,4 @@ func (p *PushPlan) wereUntracked() (pathSet, error) {
 		}
 	}
 	return untracked, nil
-}
-
-// ChangesHooks says that the run's work changes what the user's git runs as hooks.
-func (p *PushPlan) ChangesHooks(ctx context.Context) (bool, error) {
-	changes, err := p.repo.changes(ctx, p.repo.orEmpty(p.options.Base), p.options.Tip)
-	hooks := pathSet{}
-	// A manager such as Husky points git at a folder of its own inside the one with the project's hooks.
-	hooks.addInside(p.repo.at.Checkout, strings.TrimSuffix(p.repo.config.path(p.repo.at.Checkout, "core.hookspath", p.repo.at.CommonDir), "/_"))
-	if linked, unlinked := filepath.EvalSymlinks(p.repo.Hook("pre-push")); unlinked == nil {
-		hooks.addInside(p.repo.at.Checkout, linked)
-	}
-	return slices.ContainsFunc(pathsOf(changes), hooks.covers), err
 }

@@ -32,6 +32,8 @@ type PushPlan struct {
 	// Record lacks only its SHA.
 	Record messages.PushPrepared
 	Notes  []string
+	// LFS says that FindPrivate met a file whose content Git LFS keeps.
+	LFS bool
 
 	repo    *Repo
 	options PushOptions

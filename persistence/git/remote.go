@@ -18,15 +18,19 @@ import (
 
 // asUser runs git with the user's own config, environment and prompts, as their credentials need. Its errors have none of a URL's.
 func (r *Repo) asUser(ctx context.Context, config []string, args ...string) (string, error) {
-	var options []string
-	for _, setting := range append(config, "core.fsmonitor=", "gc.auto=0", "maintenance.auto=false") {
-		options = append(options, "-c", setting)
-	}
-	out, complaints, err := capture(ctx, r.git.runner, "git "+args[0], unredirected(r.at.Checkout, `exec git "$@"`, append(options, args...)...))
+	out, complaints, err := capture(ctx, r.git.runner, "git "+args[0], r.userGit(config, args...))
 	if failed, is := errors.AsType[*failure](err); is {
 		failed.stderr = WithoutCredentials(complaints)
 	}
 	return out, err
+}
+
+func (r *Repo) userGit(config []string, args ...string) Command {
+	var options []string
+	for _, setting := range append(config, "core.fsmonitor=", "gc.auto=0", "maintenance.auto=false") {
+		options = append(options, "-c", setting)
+	}
+	return unredirected(r.at.Checkout, `exec git "$@"`, append(options, args...)...)
 }
 
 // WithoutCredentials takes the user, the password and the query out of each URL in a text.
@@ -159,21 +163,11 @@ func (r *Repo) pushedTo(ctx context.Context, remote string) (string, error) {
 	return pushed, err
 }
 
-// Push moves a remote's branch forward to a commit, and pushes nothing else, whatever the config says.
-func (r *Repo) Push(ctx context.Context, target messages.PushTarget, commit string, hooks bool) error {
-	config := []string{"remote." + target.Remote + ".mirror=false"}
-	if !hooks {
-		config = append(config, noHooks()...)
-	}
-	_, err := r.asUser(ctx, config, "push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--", target.Remote, commit+":"+heads+target.Branch)
-	return err
-}
-
 // Tampered lists the files that bear on a push, and that a run may have written: the repository's config if the run reached .git,
 // and whatever of the working tree the config includes or runs. since is when the run began.
 func (r *Repo) Tampered(ctx context.Context, work Work, since time.Time, reachedGit bool) ([]string, error) {
 	files := pathSet{}
-	for _, file := range slices.Concat(r.config.localFiles, r.config.includes) {
+	for _, file := range slices.Concat(r.config.localFiles, r.config.includes, []string{r.at.Checkout + "/.lfsconfig"}) {
 		inGit := strings.HasPrefix(file, r.at.CommonDir+"/")
 		reached := inGit && reachedGit || !inGit && strings.HasPrefix(file, r.at.Checkout+"/")
 		if reached && changedSince(file, since) {

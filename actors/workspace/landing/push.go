@@ -64,10 +64,11 @@ func (p Push) Prepare(ctx, wanted context.Context) (prepared messages.PreparedPu
 	if err := p.try(wanted, plan); err != nil {
 		return prepared, err
 	}
-	prepared = messages.PreparedPush{Commits: plan.Commits(), Notes: append([]string{}, plan.Notes...)}
-	if err := p.settleHooks(ctx, repo, plan, &prepared); err != nil {
+	prepared = messages.PreparedPush{Commits: plan.Commits(), LFS: plan.LFS, Notes: append([]string{}, plan.Notes...)}
+	if prepared.ChangedHooks, err = plan.ChangedHooks(ctx); err != nil {
 		return prepared, err
 	}
+	prepared.RunsHooks = h.Config.Git.RunRepoHooks && len(prepared.ChangedHooks) == 0 && !p.History.ReachedGit
 	if prepared.SHA, err = plan.Write(ctx); err != nil {
 		return prepared, err
 	}
@@ -158,21 +159,6 @@ func (p Push) try(ctx context.Context, plan *git.PushPlan) error {
 		if plan.Tree == plan.Record.Tree && plan.Tree != p.View.Tree && !p.IncludeMine {
 			problem.Text += ", and --include-mine adds the work of yours that the run passed with"
 		}
-	}
-	return err
-}
-
-// settleHooks runs them only where the user allows it and the run cannot have written them.
-func (p Push) settleHooks(ctx context.Context, repo *git.Repo, plan *git.PushPlan, prepared *messages.PreparedPush) error {
-	changed, err := plan.ChangesHooks(ctx)
-	why := "it could run the model's code with your rights; git.run_repo_hooks allows that"
-	if allowed := p.Host.Config.Git.RunRepoHooks; allowed && (changed || p.History.ReachedGit) {
-		why = "the run changed it, or could have"
-	} else if allowed {
-		prepared.RunsHooks = true
-	}
-	if !prepared.RunsHooks && repo.Hook("pre-push") != "" {
-		prepared.Notes = append(prepared.Notes, "the pre-push hook is not run, as "+why)
 	}
 	return err
 }

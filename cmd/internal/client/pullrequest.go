@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/troupe-agent/troupe/cmd/internal/forge"
 	"github.com/troupe-agent/troupe/messages"
@@ -15,7 +16,19 @@ type PullOptions struct {
 	Branch string
 	// TrustConfig says that the operator has read the git config that the run could write.
 	PushOnly, IncludeMine, NoVerify, TrustConfig bool
+	// Hooks is the operator's word on their hooks. Without one, AskHooks gets it if it is needed, and without that the push is refused.
+	Hooks    HookChoice
+	AskHooks func(why string) HookChoice
 }
+
+// HookChoice says what a push does about hooks that may run the model's code.
+type HookChoice string
+
+// The choices.
+const (
+	RunHooks  HookChoice = "run"
+	SkipHooks HookChoice = "skip"
+)
 
 // PullRequest pushes an ended run's tidy commits with this process's git, and opens or updates their pull request.
 // If it fails after the push, the result has a State all the same.
@@ -32,7 +45,14 @@ func (c *Client) PullRequest(ctx context.Context, view *messages.View, options P
 	if err != nil {
 		return pull, err
 	}
-	if request.Target, err = c.findTarget(ctx, repo, view, options); err != nil {
+	var history messages.PushHistory
+	if err := c.Replay(ctx, view.Key(), 0, func(event messages.Event) error {
+		history.Apply(event)
+		return nil
+	}); err != nil {
+		return pull, err
+	}
+	if request.Target, err = findTarget(ctx, repo, view, &history, options); err != nil {
 		return pull, err
 	}
 	watching, done := context.WithCancel(ctx)
@@ -43,8 +63,11 @@ func (c *Client) PullRequest(ctx context.Context, view *messages.View, options P
 		return pull, err
 	}
 	if pull.SHA != pull.Before {
-		if err := repo.Push(ctx, pull.PushTarget, pull.SHA, pull.RunsHooks); err != nil {
-			return pull, Unfinished(fmt.Errorf("cannot push to %s: %w", pull.Remote, err))
+		if err := options.settleHooks(repo.PushHooks(pull.ChangedHooks), history.ReachedGit, &pull.PreparedPush); err != nil {
+			return pull, err
+		}
+		if output, err := repo.Push(ctx, pull.PushTarget, pull.PreparedPush); err != nil {
+			return pull, &messages.Problem{Text: fmt.Sprintf("cannot push to %s: %v", pull.Remote, err), Exit: messages.ExitUnfinished, Output: output}
 		}
 	}
 	pull.State = messages.PullPushed
@@ -54,15 +77,37 @@ func (c *Client) PullRequest(ctx context.Context, view *messages.View, options P
 	return pull, Unfinished(err)
 }
 
-// findTarget reaches no remote under a config that the run may have written.
-func (c *Client) findTarget(ctx context.Context, repo *git.Repo, view *messages.View, options PullOptions) (messages.PushTarget, error) {
-	var history messages.PushHistory
-	if err := c.Replay(ctx, view.Key(), 0, func(event messages.Event) error {
-		history.Apply(event)
+// settleHooks neither passes over a hook nor runs one without the operator's word.
+func (o PullOptions) settleHooks(hooks []string, reachedGit bool, push *messages.PreparedPush) error {
+	if len(hooks) == 0 || push.RunsHooks && o.Hooks == "" {
+		push.RunsHooks = len(hooks) > 0
 		return nil
-	}); err != nil {
-		return messages.PushTarget{}, err
 	}
+	named := "your " + strings.Join(hooks, " and ") + " hook"
+	if len(hooks) > 1 {
+		named += "s"
+	}
+	why := named + " could run the model's code with your rights, outside any jail"
+	if len(push.ChangedHooks) > 0 {
+		why += ", and the run changed " + git.Named(push.ChangedHooks)
+	} else if reachedGit {
+		why += ", and the run could write .git"
+	}
+	if o.Hooks == "" && o.AskHooks != nil {
+		o.Hooks = o.AskHooks(why)
+	}
+	switch push.RunsHooks = o.Hooks == RunHooks; o.Hooks {
+	case RunHooks:
+	case SkipHooks:
+		push.Notes = append(push.Notes, "skipped "+named)
+	default:
+		return messages.Refuse("nothing was pushed: %s; read `troupe sessions diff`, then pass --run-hooks, or push unchecked with --skip-hooks", why)
+	}
+	return nil
+}
+
+// findTarget reaches no remote under a config that the run may have written.
+func findTarget(ctx context.Context, repo *git.Repo, view *messages.View, history *messages.PushHistory, options PullOptions) (messages.PushTarget, error) {
 	tampered, err := repo.Tampered(ctx, git.Work{Base: view.BaseSHA, Tip: view.TipSHA}, view.StartedAt, history.ReachedGit)
 	if err != nil {
 		return messages.PushTarget{}, err
