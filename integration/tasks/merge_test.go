@@ -28,6 +28,7 @@ var _ = Describe("sessions merge of a list", func() {
 		Expect(l.merged()).To(Equal([]string{"b", "c"}))
 		Expect(l.OK("sessions", "show", "l")).To(And(MatchRegexp(`t2 .*merged into main`), ContainSubstring("not merged")))
 		Expect(l.OK("sessions", "prune", "--delete-squashed")).To(ContainSubstring("troupe/l: kept"))
+		Expect(l.Git("branch", "--list", "troupe/l-*")).To(BeEmpty())
 
 		l.OK("sessions", "merge", "l")
 		Expect(l.merged()).To(Equal([]string{"b", "c", "a", "rewrite", "drop"}))

@@ -54,6 +54,7 @@ func pruneSession(ctx context.Context, s *control.Sessions, h *host.Host, repo *
 	if err != nil {
 		return nil, err
 	}
+	branch.Held = branch.Held || landedInList(s, view, branch)
 	said = pruneLeftovers(ctx, s, h, repo, view)
 	if branch.Tip == "" || branch.Held || view.ParentID != nil || view.Discarded {
 		if removed, err := h.RemoveWorktree(ctx, view); err != nil {
@@ -67,6 +68,18 @@ func pruneSession(ctx context.Context, s *control.Sessions, h *host.Host, repo *
 	}
 	more, err := pruneBranch(ctx, s, repo, view, branch, squashed)
 	return append(said, more...), err
+}
+
+// landedInList says that a child's work is a commit of its list, even if later tasks have changed the same lines.
+func landedInList(s *control.Sessions, child *messages.View, branch git.BranchState) bool {
+	if child.ParentID == nil || child.Unmerged || branch.Tip != child.TipSHA {
+		return false
+	}
+	parent, err := s.Ledger.View(messages.SessionKey(*child.ParentID, child.RepoID))
+	if err != nil || parent.List == nil {
+		return false
+	}
+	return slices.ContainsFunc(parent.List.With(messages.ListLanded), func(task messages.ListTask) bool { return task.Child == child.SessionID })
 }
 
 func pruneBranch(ctx context.Context, s *control.Sessions, repo *git.Repo, view *messages.View, branch git.BranchState, squashed bool) (said []string, err error) {
