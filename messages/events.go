@@ -314,6 +314,8 @@ type Noted struct {
 	Text    string `json:"text"`
 	// ToModel says that the model is told the same.
 	ToModel bool `json:"to_model,omitempty"`
+	// LeftOut are the paths that the text names as left out of the commits.
+	LeftOut []string `json:"left_out,omitempty"`
 }
 
 // Stopping records the decision to end. Ended follows once the work is put away.

@@ -101,6 +101,8 @@ type PushHistory struct {
 	ReachedGit bool
 	// Summaries are the model's closing words, one for each execution that was no conversation.
 	Summaries []string
+	// LeftOut are files that it wrote, and that a commit did not take.
+	LeftOut []string
 
 	last ExecutionStarted
 	list bool
@@ -120,6 +122,8 @@ func (h *PushHistory) Apply(event Event) {
 		if summary := strings.TrimSpace(body.Summary); summary != "" && !h.last.Conversation && !slices.Contains(h.Summaries, summary) {
 			h.Summaries = append(h.Summaries, summary)
 		}
+	case Noted:
+		h.LeftOut = append(h.LeftOut, body.LeftOut...)
 	case PushPrepared:
 		h.Pushes = append(h.Pushes, body)
 	}

@@ -142,14 +142,15 @@ func (w *workspace) tryCommit(request *mail.Commit) (events []messages.Body, tre
 }
 
 func leftOut(paths []git.LeftOut) messages.Noted {
-	var named []string
+	var named, left []string
 	for _, path := range paths[:min(len(paths), maxNamed)] {
+		left = append(left, path.Path)
 		named = append(named, fmt.Sprintf("%s (%s)", path.Path, path.Why))
 	}
 	if len(paths) > maxNamed {
 		named = append(named, fmt.Sprintf("and %d more", len(paths)-maxNamed))
 	}
-	note := messages.Noted{Warning: true, Text: "left out of the commits: " + strings.Join(named, ", ")}
+	note := messages.Noted{Warning: true, Text: "left out of the commits: " + strings.Join(named, ", "), LeftOut: left}
 	if slices.ContainsFunc(paths, func(path git.LeftOut) bool { return path.Oversized }) {
 		note.Text += "; what is too large stays uncommitted until it is smaller, so if the run made it by mistake, restore or delete it, or have git ignore it"
 		note.ToModel = true

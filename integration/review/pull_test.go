@@ -209,6 +209,19 @@ var _ = Describe("sessions pr", func() {
 		Expect(pull.Body + everything(remote)).NotTo(ContainSubstring("UNLANDED"))
 	})
 
+	It("says which tests a list's tasks changed, and which filtered files its commits lack", func() {
+		w, _ := withRemote("")
+		w.Write("a_test.go", "package a\n\nfunc TestA() {}\n")
+		w.Write(".gitattributes", "*.bin filter=lfs\n")
+		w.Commit()
+		w.Git("push", "-q")
+		w.Serve(scripted.Turns(scripted.Run("rm a_test.go; echo large > a.bin"), scripted.Finish("done")), green)
+		list := filepath.Join(w.Root, "tasks.md")
+		w.Write(list, "- a\n")
+		w.Troupe("run", "--session-id", "r", "--auto-approve", "--tasks", list).Exits(0)
+		Expect(pulled(w).Body).To(And(MatchRegexp(`altered .*deleted .*a_test.go`), MatchRegexp(`missing .*a.bin`)))
+	})
+
 	DescribeTable("publishes nothing private", func(edit scripted.Reply, resumes bool, refusal string) {
 		w, remote := withRemote("")
 		w.Write("wip.txt", "PRIVATE\n")

@@ -3,6 +3,7 @@ package git
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -158,4 +159,10 @@ func (p *PushPlan) wereUntracked() (pathSet, error) {
 		}
 	}
 	return untracked, nil
+}
+
+// Withheld picks, of the files that a run's commits left out, those that git would have committed through a filter such as LFS.
+func (p *PushPlan) Withheld(ctx context.Context, leftOut []string) ([]string, error) {
+	filters, err := p.repo.filtered(ctx, p.repo.git, setOf(leftOut).sorted())
+	return slices.Sorted(maps.Keys(filters)), err
 }

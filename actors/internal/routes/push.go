@@ -37,6 +37,7 @@ func preparePush(ctx context.Context, s *control.Sessions, h *host.Host, command
 	}
 	push.Receipt.Close(view)
 	inherit(s, &push)
+	push.History.LeftOut = append(push.History.LeftOut, leftOutOfTasks(s, &view)...)
 	push.Record = func(body messages.Body) error {
 		push.Receipt.Apply(messages.Event{Body: body, TS: time.Now()})
 		return s.Ledger.Note(context.WithoutCancel(ctx), command.Key, body)
@@ -67,4 +68,16 @@ func inherit(s *control.Sessions, push *landing.Push) {
 		push.History.Moved = push.History.Moved || history.Moved
 		push.History.ReachedGit = push.History.ReachedGit || history.ReachedGit
 	}
+}
+
+// leftOutOfTasks gathers what the commits of a list's landed tasks did not take. A child that was removed has nothing to add.
+func leftOutOfTasks(s *control.Sessions, view *messages.View) []string {
+	if view.List == nil {
+		return nil
+	}
+	var history messages.PushHistory
+	for _, task := range view.List.With(messages.ListLanded) {
+		_ = s.Ledger.Replay(messages.SessionKey(task.Child, view.RepoID), 0, history.Apply)
+	}
+	return history.LeftOut
 }

@@ -103,13 +103,18 @@ func (p Push) receipt(tree, commit string) string {
 	for _, check := range checks[max(0, len(checks)-mostChecks):] {
 		row("check", "%s", checkLine(check, tree))
 	}
+	if len(p.withheld) > 0 {
+		row("missing", "what the run wrote to the filtered (LFS) %s", messages.SomeOf(p.withheld))
+	}
+	altered := receipt.Altered
 	if list := view.List; list != nil {
 		row("tasks", "%d landed, %d left", len(list.With(messages.ListLanded)), list.Left())
+		altered = alteredByTasks(list)
 	}
 	switch {
-	case len(receipt.Altered) > 0:
-		row("altered", "the run %s", messages.Headline(messages.Alterations(receipt.Altered), 4000))
-	case receipt.Altered != nil:
+	case len(altered) > 0:
+		row("altered", "the run %s", messages.Headline(messages.Alterations(altered), 4000))
+	case altered != nil:
 		row("altered", "no test file or gate script was changed or deleted")
 	}
 	if review := receipt.Review; len(review.Panels) > 0 {
@@ -121,6 +126,18 @@ func (p Push) receipt(tree, commit string) string {
 		row("cost", "%s", view.Usage.Dollars(2))
 	}
 	return text.String()
+}
+
+func alteredByTasks(list *messages.TaskList) []messages.Alteration {
+	all := []messages.Alteration{}
+	for _, task := range list.With(messages.ListLanded) {
+		for _, altered := range task.Altered {
+			if !slices.Contains(all, altered) {
+				all = append(all, altered)
+			}
+		}
+	}
+	return all
 }
 
 func checkLine(check messages.Check, tree string) string {

@@ -31,6 +31,8 @@ type Push struct {
 
 	// without are the user's untracked files, which the run had and a clone will not.
 	without []string
+	// withheld are the filtered files that the run wrote, and its commits lack.
+	withheld []string
 }
 
 // Prepare moves no ref, and is safe to repeat. wanted ends a trial.
@@ -67,6 +69,13 @@ func (p Push) Prepare(ctx, wanted context.Context) (prepared messages.PreparedPu
 	prepared = messages.PreparedPush{Commits: plan.Commits(), LFS: plan.LFS, Notes: append([]string{}, plan.Notes...)}
 	if prepared.ChangedHooks, err = plan.ChangedHooks(ctx); err != nil {
 		return prepared, err
+	}
+	if p.withheld, err = plan.Withheld(ctx, p.History.LeftOut); err != nil {
+		return prepared, err
+	}
+	if len(p.withheld) > 0 {
+		prepared.Notes = append(prepared.Notes, "the commits lack what the run wrote to "+git.Named(p.withheld)+
+			", as a run commits filtered (LFS) files only under git.run_repo_drivers; add those to the branch yourself")
 	}
 	prepared.RunsHooks = h.Config.Git.RunRepoHooks && len(prepared.ChangedHooks) == 0 && !p.History.ReachedGit
 	if prepared.SHA, err = plan.Write(ctx); err != nil {
