@@ -10,6 +10,7 @@ import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
+	"github.com/troupe-agent/troupe/integration/internal/scripted"
 	"github.com/troupe-agent/troupe/integration/internal/world"
 )
 
@@ -32,7 +33,7 @@ var _ = Describe("attaching", func() {
 		}
 	})
 
-	It("goes on without a silent pipe and says so, while --file - waits for it", func() {
+	It("goes on without a silent pipe and says so, but waits for a busy writer, and under --file -", func() {
 		start := func(args ...string) (*world.Process, *os.File) {
 			reader, writer, err := os.Pipe()
 			Expect(err).NotTo(HaveOccurred())
@@ -44,6 +45,9 @@ var _ = Describe("attaching", func() {
 		}
 		patient, late := start("ask", "--file", "-", "first")
 		hasty, _ := start("ask", "second")
+		busy := shell(w, `{ timeout 7 sh -c 'while :; do :; done'; echo "the build's output"; } | troupe ask third`)
+		Expect(busy.Exits(0).Stderr()).NotTo(ContainSubstring("silent"))
+		Expect(w.Model.Requests()).To(ContainElement(WithTransform(scripted.Request.UserText, ContainSubstring("the build's output"))))
 		Expect(hasty.Exits(0).Stderr()).To(And(ContainSubstring("stdin was silent"), ContainSubstring("--file -")))
 		Expect(late.WriteString("at last")).Error().NotTo(HaveOccurred())
 		Expect(late.Close()).To(Succeed())

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"time"
 
@@ -19,6 +20,9 @@ import (
 const (
 	patienceAtFirst = 5 * time.Second
 	patienceLater   = 15 * time.Second
+	// A writer that takes this share of a CPU is at work, as a compiler or a test is, and may be silent for longer.
+	busyShare      = 0.02
+	patienceIfBusy = 10 * time.Minute
 )
 
 // readStdin reads stdin, by way of from.
@@ -85,21 +89,35 @@ type impatient struct {
 	file            *os.File
 	patience, later time.Duration
 	gaveUp          bool
+	// cpu is what its writers had used when it was last found silent.
+	cpu float64
 }
 
 func (p *impatient) Read(into []byte) (int, error) {
-	for deadline := time.Now().Add(p.patience); ; {
-		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(p.file.Fd()), Events: unix.POLLIN}}, int(max(0, time.Until(deadline).Milliseconds())))
-		switch {
-		case errors.Is(err, unix.EINTR):
-		case err != nil:
+	for began := time.Now(); time.Since(began) < patienceIfBusy; {
+		ready, err := p.await(p.patience)
+		if err != nil {
 			return 0, err
-		case ready == 0:
-			p.gaveUp = true
-			return 0, io.EOF
-		default:
+		}
+		if ready {
 			p.patience = p.later
 			return p.file.Read(into)
+		}
+		before := p.cpu
+		p.cpu = writersCPU(p.file)
+		if math.Abs(p.cpu-before) < busyShare*p.patience.Seconds() {
+			break
+		}
+	}
+	p.gaveUp = true
+	return 0, io.EOF
+}
+
+func (p *impatient) await(limit time.Duration) (bool, error) {
+	for deadline := time.Now().Add(limit); ; {
+		ready, err := unix.Poll([]unix.PollFd{{Fd: int32(p.file.Fd()), Events: unix.POLLIN}}, int(max(0, time.Until(deadline).Milliseconds())))
+		if !errors.Is(err, unix.EINTR) {
+			return ready > 0, err
 		}
 	}
 }
