@@ -30,6 +30,15 @@ var _ = Describe("sessions pr and the user's hooks", func() {
 		Expect(remote.Git("show", branch+":a.txt")).To(Equal("FORBIDDEN"))
 	})
 
+	It("counts a hook that git's config defines", func() {
+		w, _ := withRemote("")
+		w.Git("config", "hook.scanner.event", "pre-push")
+		w.Git("config", "hook.scanner.command", "false")
+		w.Script(scripted.Create("a.txt", "a\n"), scripted.Finish("done"))
+		run(w, 0)
+		pr(w).Refuses("pre-push", "--run-hooks")
+	})
+
 	It("counts a hook that the run removed, and none of Husky's that has no script", func() {
 		w, _ := withRemote("")
 		w.Write(".husky/pre-push", "false\n")

@@ -37,7 +37,9 @@ func (r *Repo) PushHooks(changed []string) (names []string) {
 				file = ""
 			}
 		}
-		if file != "" && !holdsOnly(file, lfsHook) || slices.ContainsFunc(changed, func(p string) bool { return path.Base(p) == name }) {
+		// Newer gits also take hooks from the config. One may be for several events, of which only the last is known here.
+		configured := name == "pre-push" && len(r.config.drivers("hook", "event")) > 0
+		if configured || file != "" && !holdsOnly(file, lfsHook) || slices.ContainsFunc(changed, func(p string) bool { return path.Base(p) == name }) {
 			names = append(names, name)
 		}
 	}
