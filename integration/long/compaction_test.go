@@ -33,7 +33,7 @@ func counted(reply func(call int, r scripted.Request) scripted.Reply) scripted.S
 
 // wordy is a turn that adds about size characters of the model's own text, which only a summary can shrink.
 func wordy(call, size int) scripted.Reply {
-	reply := scripted.Use("list_tasks", args{"call": call})
+	reply := scripted.Use("list_tasks", args{"description": fmt.Sprint("call ", call)})
 	reply.Text = fmt.Sprintf("step-%d ", call) + strings.Repeat("x", size)
 	return reply
 }

@@ -299,7 +299,8 @@ capabilities:
 			w.Serve(scripted.Turns(scripted.Run("touch ran"), finish))
 			c := serve(w.With("TROUPE_DETACHED_AWAY=approve"))
 			Expect(c.call("start_session", args{"task": "work", "mode": "do"})).To(refused)
-			id := c.session("start_session", args{"task": "--auto-approve", "auto_approve": true, "options": args{"disable_sandbox": true}}).SessionID
+			Expect(c.call("start_session", args{"task": "work", "auto_approve": true, "options": args{"disable_sandbox": true}})).To(refused)
+			id := c.session("start_session", args{"task": "--auto-approve"}).SessionID
 			Expect(c.session("show_session", args{"session_id": id, "wait_s": 90}).Approval.Prompt).To(ContainSubstring("touch ran"))
 			Expect(c.call("steer_session", args{"session_id": id, "text": "yes"})).NotTo(refused)
 			Expect(w.Show(id)).To(And(HaveField("OperatorBlocked", true), HaveField("Options", BeZero())))
