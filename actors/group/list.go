@@ -57,7 +57,8 @@ func (j job) runList(ctx context.Context) (outcome mail.Outcome, err error) {
 		return outcome, err
 	}
 	for {
-		seq := l.view.Seq
+		// The patience is read first: were it to run out just after the deciding, nothing would wake the list.
+		seq, patience := l.view.Seq, l.patienceLeft()
 		if err := l.decide(ctx); err != nil {
 			return outcome, err
 		}
@@ -66,7 +67,7 @@ func (j job) runList(ctx context.Context) (outcome mail.Outcome, err error) {
 		case l.settled():
 			return mail.Outcome{Failure: l.failure}, l.certifyTip(ctx)
 		default:
-			err = l.await(ctx)
+			err = l.await(ctx, patience)
 		}
 		if err != nil {
 			return outcome, err
@@ -129,15 +130,15 @@ func (l *list) tell(ctx context.Context, change func() error) {
 }
 
 // await waits for a helper's news, an event of the parent's, a stop, or the end of the operator's time to answer.
-func (l *list) await(ctx context.Context) error {
+func (l *list) await(ctx context.Context, patience time.Duration) error {
 	waiting, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if !l.stopped() {
 		defer context.AfterFunc(l.Interrupt, cancel)()
 	}
 	var lapsed <-chan time.Time
-	if left := l.patienceLeft(); left > 0 {
-		lapsed = time.After(left)
+	if patience > 0 {
+		lapsed = time.After(patience)
 	}
 	seq := l.view.Seq
 	l.helpers.Go(func() {
