@@ -99,11 +99,13 @@ func (s *listState) tipIsGreen() bool {
 
 func (s *listState) nextToStart() (messages.ListTask, bool) {
 	// With a long queue, more work would land no sooner, and would only start from an older state.
-	if len(s.view.List.With(messages.ListMerging)) >= max(minBacklog, 2*s.view.List.Jobs) {
+	queued := len(s.view.List.With(messages.ListMerging))
+	if queued >= max(minBacklog, 2*s.view.List.Jobs) {
 		return messages.ListTask{}, false
 	}
+	still := queued == 0 && !slices.ContainsFunc(s.view.List.Tasks, onLastMend)
 	for _, task := range s.view.List.Tasks {
-		ready := task.Status == messages.ListPending && !task.Retired
+		ready := task.Status == messages.ListPending && !task.Retired && (task.Mends < maxMends || still)
 		if ready && (task.After == "" || s.view.List.Find(task.After).Status == messages.ListLanded) && !s.contested(task) {
 			return task, true
 		}
@@ -112,12 +114,18 @@ func (s *listState) nextToStart() (messages.ListTask, bool) {
 }
 
 func (s *listState) nextToMerge() (messages.ListTask, bool) {
+	reserved := slices.ContainsFunc(s.view.List.Tasks, onLastMend)
 	for _, task := range s.view.List.With(messages.ListMerging) {
-		if !task.Retired && (task.Mends > 0 || !s.contested(task)) {
+		if !task.Retired && (!reserved || onLastMend(task)) && (task.Mends > 0 || !s.contested(task)) {
 			return task, true
 		}
 	}
 	return messages.ListTask{}, false
+}
+
+// onLastMend says that the branch stands still for a task, so that what passes in its own tree lands, and no task is set aside for being overtaken.
+func onLastMend(task messages.ListTask) bool {
+	return task.Mends >= maxMends && (task.Status == messages.ListWorking || task.Status == messages.ListMerging)
 }
 
 // contested says that another task which changes one of the same files is being mended. Were this one to go

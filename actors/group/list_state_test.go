@@ -8,7 +8,7 @@ import (
 	"github.com/troupe-agent/troupe/messages"
 )
 
-// Whatever becomes of each child and each merge, the list comes to rest with every task accounted for, and none has started too soon.
+// Whatever becomes of each child and each merge, the list comes to rest with every task accounted for, none has started too soon, and none was overtaken on its last mend.
 func TestEveryTaskIsAccountedFor(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		var s listState
@@ -20,7 +20,13 @@ func TestEveryTaskIsAccountedFor(t *testing.T) {
 		record(messages.SessionStarted{})
 		record(listed)
 		for moves := possibleMoves(t, &s); len(moves) > 0; moves = possibleMoves(t, &s) {
-			record(rapid.SampledFrom(moves).Draw(t, "move"))
+			move := rapid.SampledFrom(moves).Draw(t, "move")
+			record(move)
+			for _, task := range s.view.List.Tasks {
+				if move.Status == messages.ListLanded && task.Mends == maxMends && (task.Status == messages.ListWorking || task.Status == messages.ListMerging) {
+					t.Fatalf("%s overtook the last mend of %s", move.ID, task.ID)
+				}
+			}
 		}
 		for _, task := range s.view.List.Tasks {
 			if task.Status != messages.ListLanded && task.Status != messages.ListSetAside {
