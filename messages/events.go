@@ -47,6 +47,8 @@ type SessionStarted struct {
 	Source string `json:"source_session_id,omitempty"`
 	// Usable lists the optional tools that had something to work on at the start. They stay on offer.
 	Usable []string `json:"usable_tools,omitempty"`
+	// Skills are those that --skill named, which the children that work on its task get too.
+	Skills []string `json:"skills,omitempty"`
 	// Machine is set when the session is a machine's state, and ResultSchema when its result must fit one.
 	Machine      *MachineState   `json:"machine,omitempty"`
 	ResultSchema json.RawMessage `json:"result_schema,omitempty"`

@@ -60,7 +60,7 @@ func (v *View) applyLife(event Event) {
 		if body.Parent != "" {
 			v.ParentID = &body.Parent
 		}
-		v.SourceSessionID, v.UsableTools = body.Source, body.Usable
+		v.SourceSessionID, v.UsableTools, v.Skills = body.Source, body.Usable, body.Skills
 		v.Machine, v.ResultSchema = body.Machine, body.ResultSchema
 		v.Children, v.Questions, v.Tasks, v.Pins = []string{}, []QuestionSet{}, []Task{}, []string{}
 		// A fork's past is journaled before its first execution, and a crash between the two leaves it so.

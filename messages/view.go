@@ -30,6 +30,8 @@ type View struct {
 	ForkedAtSHA    string     `json:"forked_from_sha,omitempty"`
 	// List is set for the parent of `run --tasks`. It has a branch and no files: its Worktree is never made.
 	List *TaskList `json:"list,omitempty"`
+	// Skills are those that --skill named.
+	Skills []string `json:"skills,omitempty"`
 	// Machine is set when the session is a machine's state, and ResultSchema when its result must fit one.
 	Machine      *MachineState   `json:"machine,omitempty"`
 	ResultSchema json.RawMessage `json:"result_schema,omitempty"`

@@ -201,6 +201,13 @@ var _ = Describe("the merge queue", func() {
 		Expect(l.files("troupe/l")).To(ConsistOf("README.md", "a", "mine", "b"))
 	})
 
+	It("gives each task the skills that were named, committed or not", func() {
+		l := gated(scripts{})
+		l.Write(".claude/skills/style/SKILL.md", "---\ndescription: The house style\n---\nINDENT WITH TABS\n")
+		l.run(1, "a\n", "--skill", "style").Exits(0)
+		Expect(l.asked("a")[0].System).To(ContainSubstring("INDENT WITH TABS"))
+	})
+
 	It("works in clones, with the sandbox off", func() {
 		l := gated(scripts{}, `sandbox.isolation = "none"`, "git.auto_merge = true")
 		l.scripts["a"], l.scripts["b"] = l.when(appends("a"), allStarted), l.after(appends("b"), "t1")

@@ -55,7 +55,7 @@ func StartChild(ctx context.Context, s *control.Sessions, parent *host.Host, chi
 
 	command := &messages.Run{Task: child.Task, ResultSchema: child.ResultSchema}
 	if l.host.Profile.Commits {
-		command.Pins, l.attachments = child.Parent.Pins, l.taskImages(&child.Parent)
+		command.Pins, command.Skills, l.attachments = child.Parent.Pins, child.Parent.Skills, l.taskImages(&child.Parent)
 	}
 	session := l.newSession(child.ID, command)
 	session.Parent, session.StartSHA = child.Parent.SessionID, child.Parent.TipSHA

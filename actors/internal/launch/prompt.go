@@ -118,6 +118,9 @@ func (l *launch) skillSections(ctx context.Context, named []string) (sections []
 	l.warn(catalogue.Warnings...)
 	give := func(name string) error {
 		skill, err := catalogue.Get(name)
+		if origin := l.host.Origin(); err != nil && origin != l.host { // a worktree lacks one that is not committed
+			skill, err = origin.Skills(ctx).Find().Get(name)
+		}
 		if err != nil || given[skill.Name] {
 			return err
 		}

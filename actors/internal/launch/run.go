@@ -88,7 +88,7 @@ func (l *launch) newSession(id string, command *messages.Run) messages.SessionSt
 	h := l.host
 	return messages.SessionStarted{
 		SessionID: id, RepoID: h.RepoID(), Repository: h.Repository(), Workspace: h.Location.Checkout, CheckoutID: h.Caller.CheckoutID,
-		Mode: h.Profile.Mode, Task: h.Redact(command.Task), Machine: command.Machine, ResultSchema: command.ResultSchema,
+		Mode: h.Profile.Mode, Task: h.Redact(command.Task), Skills: command.Skills, Machine: command.Machine, ResultSchema: command.ResultSchema,
 	}
 }
 
