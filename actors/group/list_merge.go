@@ -91,6 +91,9 @@ func (l *list) conclude(ctx context.Context, m *merger, bodies []messages.Body) 
 func (l *list) tidy(ctx context.Context, child messages.View, commit string) {
 	merged := messages.Merged{Into: l.view.Branch, SHA: cmp.Or(commit, l.view.TipSHA), Method: "squash"}
 	l.tidiers.Go(func() {
+		if now, err := l.Ledger.View(child.Key()); err != nil || now.Executions != child.Executions {
+			return // the operator resumed it during its trial, and that work has not landed
+		}
 		_, _ = l.Host.RemoveWorktree(ctx, &child)
 		_ = l.Ledger.Note(ctx, child.Key(), merged)
 	})
@@ -215,7 +218,7 @@ func (m *merger) try(ctx context.Context, lender *messages.View, tree string, ab
 	defer cancel()
 	defer context.AfterFunc(m.Interrupt, cancel)()
 	about.Into = m.parent.Branch
-	return trial.Trial{Host: m.Host, Docker: m.Docker, Session: lender, Tree: tree, Parent: m.parent.TipSHA, About: about, Hosts: m.parent.Hosts}.Run(ctx)
+	return trial.Trial{Host: m.Host, Docker: m.Docker, Session: lender, List: &m.parent, Tree: tree, Parent: m.parent.TipSHA, About: about, Hosts: m.parent.Hosts}.Run(ctx)
 }
 
 func failed(gate messages.GateFinished) string {
@@ -274,7 +277,19 @@ func evidenceOf(text string) string {
 	return tools.Clip("Your task has not landed. Put this right, keeping what other tasks have done as well as yours, then call finish_session.\n" + text)
 }
 
+// keepInstalled saves the dependencies that the task's commit rests on, for the tasks and the trials that follow.
+func (m *merger) keepInstalled(ctx context.Context) {
+	installed := m.Host.InstalledBy(&m.parent)
+	if installed.Dir == "" || launch.OnWorker(m.child.Mode, m.child.Options) {
+		return
+	}
+	if err := installed.Add(ctx, m.repo, m.Host.TreeOf(&m.child)); err != nil && ctx.Err() == nil {
+		m.Report(messages.Noted{Warning: true, Text: fmt.Sprintf("later tasks do not get what %s installed: %s", m.task.ID, m.Host.Redact(err.Error()))})
+	}
+}
+
 func (m *merger) land(ctx context.Context, tree string) ([]messages.Body, error) {
+	m.keepInstalled(ctx)
 	message := landing.TaskMessage(&m.child)
 	commit, err := m.repo.WriteCommit(ctx, tree, m.Host.Redact(landing.SignedOff(&m.parent, message)), m.parent.TipSHA, m.other)
 	committed := messages.Committed{SHA: commit.SHA, Tree: commit.Tree, Subject: commit.Subject}

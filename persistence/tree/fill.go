@@ -105,7 +105,7 @@ func (t Tree) newMaking(ctx context.Context, repo *git.Repo, overlays, fresh boo
 func (m *making) fill(ctx context.Context) error {
 	earlier := m.manifest
 	m.manifest = manifest{Files: make(map[string]entry, len(m.inventory.Tracked)), Tree: m.inventory.Tree, Made: time.Now(), Mapped: !m.InPlaceOfCheckout}
-	for _, name := range []string{manifestFile, usedFile, writtenFile, "layers", "bases", "scratch"} {
+	for _, name := range []string{manifestFile, usedFile, writtenFile, givenFile, "layers", "bases", "scratch"} {
 		if err := RemoveAll(m.home(name)); err != nil {
 			return err
 		}

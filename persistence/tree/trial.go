@@ -77,7 +77,7 @@ func (t *Trial) OmitStrays(run git.Start, lostFiles bool) error {
 	return err
 }
 
-// filling writes in a trial's tree that has been made and is not yet mounted.
+// filling writes in a tree that has been made and is not mounted.
 type filling struct {
 	Tree
 	layers []Layer
@@ -121,13 +121,27 @@ func (f filling) replace(p string, put func(root *os.Root, name string, layered 
 		return err
 	}
 	defer root.Close()
-	if err := root.MkdirAll(path.Dir(name), 0o755); err != nil {
+	if err := makeDirs(root, path.Dir(name)); err != nil {
 		return err
 	}
 	if err := root.RemoveAll(name); err != nil {
 		return err
 	}
 	return put(root, name, layered)
+}
+
+// makeDirs takes away a file, or the mark of a deletion, that is where a directory must be.
+func makeDirs(root *os.Root, dir string) error {
+	if root.MkdirAll(dir, 0o755) == nil {
+		return nil
+	}
+	for above := dir; above != "."; above = path.Dir(above) {
+		if info, err := root.Lstat(above); err == nil && !info.IsDir() {
+			_ = root.Remove(above) // one that stays fails what follows
+			break
+		}
+	}
+	return root.MkdirAll(dir, 0o755)
 }
 
 func (f filling) remove(p string) error {
@@ -202,12 +216,17 @@ func (t Tree) TakeFolders(ctx context.Context, repo *git.Repo, run Tree) error {
 	if err != nil {
 		return err
 	}
+	return f.take(ctx, run, known.Layers, changes)
+}
+
+// take makes some of another tree's changes, which are in order.
+func (f filling) take(ctx context.Context, run Tree, layers []Layer, changes []change) error {
 	removed := ""
 	for _, c := range changes {
 		if c.file != "" || removed != "" && within(c.path, removed) {
 			continue
 		}
-		removed = outermostGone(run, known.Layers, c)
+		removed = outermostGone(run, layers, c)
 		if err := f.remove(removed); err != nil {
 			return err
 		}
@@ -216,7 +235,7 @@ func (t Tree) TakeFolders(ctx context.Context, repo *git.Repo, run Tree) error {
 		if c.file == "" {
 			continue
 		}
-		if err := errors.Join(ctx.Err(), f.copyFrom(run, known.Layers, c.path)); err != nil {
+		if err := errors.Join(ctx.Err(), f.copyFrom(run, layers, c.path)); err != nil {
 			return err
 		}
 	}

@@ -105,6 +105,26 @@ func (h *Host) MakeTree(ctx context.Context) error {
 	return h.tree.Make(ctx, h.Repo, false)
 }
 
+// SettleTree makes the tree, for more to be written there. A jail is opened on it first, as a kernel that refuses its overlays has it made again.
+func (h *Host) SettleTree(ctx context.Context) error {
+	if err := h.MakeTree(ctx); err != nil || len(h.tree.View().Layers) == 0 {
+		return err
+	}
+	jail, _, err := h.OpenWorkspace(ctx, sandbox.Policy{Level: sandbox.Full}, new(outbound.Refusals))
+	if err != nil {
+		return err
+	}
+	return jail.Close()
+}
+
+// InstalledBy is what the landed tasks of a list have installed. It is empty for another session, and where a setup command sees to that.
+func (h *Host) InstalledBy(list *messages.View) tree.Installed {
+	if list.List == nil || len(list.Worktree.Setup) > 0 {
+		return tree.Installed{}
+	}
+	return tree.Installed{Dir: filepath.Join(realDir(h.Chain(list).PrivateDir), "installed"), InPlaceOfCheckout: list.Isolation == string(sandbox.Full)}
+}
+
 // Workspace is the path by which tools and commands know the session's files.
 func (h *Host) Workspace() string {
 	switch {

@@ -60,6 +60,9 @@ func (h *Host) RemoveWorktree(ctx context.Context, view *messages.View) (removed
 	if err != nil || view.Worktree == nil {
 		return false, err
 	}
+	if installed := h.InstalledBy(view); installed.Dir != "" {
+		return false, tree.RemoveAll(installed.Dir)
+	}
 	if view.OwnTree != "" {
 		own, there := h.TreeOf(view), tree.Exists(view.OwnTree)
 		if err := own.Spare(ctx, repo, view.TipSHA); err != nil {

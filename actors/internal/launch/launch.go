@@ -18,6 +18,7 @@ import (
 	"github.com/troupe-agent/troupe/actors/internal/provider"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/git"
+	"github.com/troupe-agent/troupe/persistence/tree"
 	"github.com/troupe-agent/troupe/supervisor"
 )
 
@@ -65,6 +66,8 @@ type launch struct {
 	notes, told []messages.Event
 	// mends is the branch to merge into the work of a task that was sent back.
 	mends string
+	// installed is what the landed tasks of a child's list have installed.
+	installed tree.Installed
 }
 
 func identified(launcher messages.Launcher, peer *supervisor.Peer) messages.Launcher {

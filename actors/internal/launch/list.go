@@ -135,7 +135,7 @@ func (l *launch) resumeList(ctx context.Context, view messages.View, steers []st
 
 // brief readies what the child of a task list is told as an execution starts. One that has ended gets the pins that it missed.
 func (l *launch) brief(child Child, view *messages.View) error {
-	l.told, l.mends = child.Told, child.Merge
+	l.told, l.mends, l.installed = child.Told, child.Merge, l.host.InstalledBy(&child.Parent)
 	if child.Parent.List == nil || view.Executions == 0 || view.Live {
 		return nil
 	}
@@ -148,6 +148,21 @@ func (l *launch) brief(child Child, view *messages.View) error {
 	pinned, err := l.direct(*view, missed...)
 	l.told = slices.Concat(l.told, pinned)
 	return err
+}
+
+// takeInstalled gives a task's tree the dependencies that came with the commits which it has just been given.
+func (l *launch) takeInstalled(ctx context.Context) {
+	own := l.host.Tree()
+	if own == nil || len(l.installed.Folders()) == 0 {
+		return
+	}
+	err := l.host.SettleTree(ctx)
+	if err == nil {
+		err = l.installed.GiveTask(ctx, l.repo, *own)
+	}
+	if err != nil {
+		l.warn("it lacks what earlier tasks installed: " + err.Error())
+	}
 }
 
 // mergePlaced merges the list's branch into the work of a child that has no tree here.

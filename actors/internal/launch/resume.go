@@ -155,7 +155,7 @@ func (l *launch) catchUp(ctx context.Context, view *messages.View, merge string)
 	if err := l.begin(ctx, *view, dirty, merge); err != nil || l.start.OwnTree == "" || view.Worktree == nil {
 		return err
 	}
-	return l.host.MakeTree(ctx)
+	return l.makeWorktree(ctx)
 }
 
 // checkBranch refuses a checkout that has left the branch of a run's unlanded work, unless a conversation can follow it.

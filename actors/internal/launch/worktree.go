@@ -89,7 +89,18 @@ func (l *launch) newOwnWorktree(ctx context.Context, repo *git.Repo, session *me
 	} else {
 		l.host = l.host.InTree(l.host.TreeOf(new(l.viewOf(session))))
 	}
-	return l.host.MakeTree(ctx)
+	return l.makeWorktree(ctx)
+}
+
+func (l *launch) makeWorktree(ctx context.Context) error {
+	fresh := !tree.Exists(l.start.OwnTree)
+	if err := l.host.MakeTree(ctx); err != nil {
+		return err
+	}
+	if fresh || l.mends != "" {
+		l.takeInstalled(ctx)
+	}
+	return nil
 }
 
 // rejoinFiles moves the launch to where a live session works.

@@ -1,6 +1,7 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/troupe-agent/troupe/actors/internal/host"
-	"github.com/troupe-agent/troupe/actors/internal/host/outbound"
 	"github.com/troupe-agent/troupe/messages"
 	"github.com/troupe-agent/troupe/persistence/git"
 	"github.com/troupe-agent/troupe/persistence/tree"
@@ -59,7 +59,7 @@ func (t Trial) makeTree(ctx context.Context, mountedAt string) (_ *host.Host, re
 	if err := errors.Join(os.RemoveAll(start.PrivateDir), own.Unmake()); err != nil {
 		return nil, release, err
 	}
-	if err := t.settleOverlays(ctx, h); err != nil {
+	if err := h.SettleTree(ctx); err != nil {
 		return nil, release, err
 	}
 	if t.stillHas(run) {
@@ -67,20 +67,14 @@ func (t Trial) makeTree(ctx context.Context, mountedAt string) (_ *host.Host, re
 			return nil, release, fmt.Errorf("give the trial the run's dependencies: %w", err)
 		}
 	}
+	if err := t.installed().GiveTrial(ctx, repo, own, run); err != nil {
+		return nil, release, fmt.Errorf("give the trial what the list's tasks installed: %w", err)
+	}
 	return h, release, errors.Join(own.RestoreEdited(t.Host.Chain(t.Session)), own.Touch(differing))
 }
 
-// settleOverlays makes the tree. A jail is opened on it before more is written there, as a kernel that refuses its overlays has it made again.
-func (t Trial) settleOverlays(ctx context.Context, h *host.Host) error {
-	if err := h.MakeTree(ctx); err != nil || len(h.Tree().View().Layers) == 0 {
-		return err
-	}
-	jail, _, err := h.OpenWorkspace(ctx, sandbox.Policy{Level: sandbox.Full}, new(outbound.Refusals))
-	if err != nil {
-		return err
-	}
-	return jail.Close()
-}
+// installed is what the tasks that have landed installed, if the trial is a list's.
+func (t Trial) installed() tree.Installed { return t.Host.InstalledBy(cmp.Or(t.List, t.Session)) }
 
 // lender is the caller in the checkout that lends to the trial: the user's, or the ordinary clone that a session is at work in.
 func (t Trial) lender() *host.Host {

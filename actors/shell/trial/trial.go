@@ -28,6 +28,8 @@ type Trial struct {
 	// Docker is the actor that leases dev containers.
 	Docker  *supervisor.Ref
 	Session *messages.View
+	// List is set when the session is a task that is tried for that list's merge queue.
+	List *messages.View
 	// ForModel says that the session's model gets the output, and so can be sent to the whole of a long one.
 	ForModel bool
 	// Tree is the git tree to try, and Parent the commit that it is shown on top of.

@@ -190,6 +190,9 @@ func (m Merge) caveats(ctx context.Context, repo *git.Repo, merged git.Merged, t
 			notes = append(notes, fmt.Sprintf("the gate ran with your edits to %s, which are not the run's; commit those that it needs", mixed))
 		}
 	}
+	if folders := m.Host.InstalledBy(view).Folders(); len(folders) > 0 && !merged.AlreadyMerged {
+		notes = append(notes, fmt.Sprintf("the tasks installed dependencies in %s, which no commit holds; install them in your checkout too", git.Named(folders)))
+	}
 	stashes, _ := repo.Stashes(ctx, view.Branch)
 	for _, stash := range stashes {
 		notes = append(notes, fmt.Sprintf("your changes from before the run are still in the stash; `git stash apply %.12s` brings them back", stash))
