@@ -260,15 +260,19 @@ func (d *decoder) checkText(k *key, text string) (string, error) {
 			return "", fmt.Errorf(`has the bad rule %s: %w; write one as "go test *"`, quote(shortened(secrets.Shown(text))), err)
 		}
 	case k.is("variables"):
-		text = strings.TrimSpace(text)
-		if text == "" || strings.ContainsFunc(text, func(r rune) bool { return r != '*' && r != '.' && !isBare(r) }) {
-			return "", errors.New(`must hold names of variables, such as "DATABASE_URL" or "MYAPP_*", and no values`)
-		}
+		return checkVariablePattern(strings.TrimSpace(text))
 	case k.is("variable"):
 		text = strings.TrimSpace(text)
 		if strings.ContainsFunc(text, func(r rune) bool { return r == '-' || !isBare(r) }) {
 			return "", errors.New(`must be the name of a variable, such as "MY_API_KEY"; a key itself goes in secrets.toml`)
 		}
+	}
+	return text, nil
+}
+
+func checkVariablePattern(text string) (string, error) {
+	if text == "" || strings.ContainsFunc(text, func(r rune) bool { return r != '*' && r != '.' && !isBare(r) }) {
+		return "", errors.New(`must hold names of variables, such as "DATABASE_URL" or "MYAPP_*", and no values`)
 	}
 	return text, nil
 }

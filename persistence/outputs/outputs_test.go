@@ -19,7 +19,7 @@ func TestFoldingLosesNothing(t *testing.T) {
 			text += strings.Repeat([]string{"a", "語", "😀", "word ", "\n"}[random.IntN(5)], random.IntN(5000))
 		}
 		got := folded(text)
-		g.Expect(strings.ReplaceAll(got, "\n", "") == strings.ReplaceAll(text, "\n", "")).To(BeTrue())
+		g.Expect(strings.ReplaceAll(got, "\n", "")).To(Equal(strings.ReplaceAll(text, "\n", "")))
 		for line := range strings.Lines(got) {
 			if !utf8.ValidString(line) || len(line) > maxLineBytes+1 {
 				t.Fatalf("a line of %d bytes is too long, or splits a character", len(line))
